@@ -1,0 +1,459 @@
+\echo Use "CREATE EXTENSION snowid" to load this file. \quit
+
+-- Nothing here may depend on the caller's search_path: a function is C, or has
+-- a body that is resolved now, or pins the path.
+
+CREATE SCHEMA snowid_internal;
+COMMENT ON SCHEMA snowid_internal IS 'snowid''s state and helper functions';
+
+
+-- Layouts
+
+CREATE TYPE snowid_layout;
+
+CREATE FUNCTION snowid_internal.layout_in(cstring) RETURNS snowid_layout
+    AS 'MODULE_PATHNAME', 'snowid_layout_in' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+CREATE FUNCTION snowid_internal.layout_out(snowid_layout) RETURNS cstring
+    AS 'MODULE_PATHNAME', 'snowid_layout_out' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+CREATE FUNCTION snowid_internal.layout_recv(internal) RETURNS snowid_layout
+    AS 'MODULE_PATHNAME', 'snowid_layout_recv' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+CREATE FUNCTION snowid_internal.layout_send(snowid_layout) RETURNS bytea
+    AS 'MODULE_PATHNAME', 'snowid_layout_send' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_internal.layout_in IS 'I/O';
+COMMENT ON FUNCTION snowid_internal.layout_out IS 'I/O';
+COMMENT ON FUNCTION snowid_internal.layout_recv IS 'I/O';
+COMMENT ON FUNCTION snowid_internal.layout_send IS 'I/O';
+
+CREATE TYPE snowid_layout (
+    INPUT = snowid_internal.layout_in,
+    OUTPUT = snowid_internal.layout_out,
+    RECEIVE = snowid_internal.layout_recv,
+    SEND = snowid_internal.layout_send,
+    INTERNALLENGTH = 32,
+    ALIGNMENT = double
+);
+COMMENT ON TYPE snowid_layout IS 'what the bits of an ID mean: a preset''s name or a definition';
+
+CREATE FUNCTION snowid_internal.presets()
+    RETURNS TABLE (name text, definition text, workers bigint, ids_per_second bigint,
+                   ends_at timestamptz)
+    AS 'MODULE_PATHNAME', 'snowid_presets' LANGUAGE c IMMUTABLE PARALLEL SAFE ROWS 11;
+COMMENT ON FUNCTION snowid_internal.presets IS 'the rows of snowid_layouts';
+
+CREATE VIEW snowid_layouts AS SELECT * FROM snowid_internal.presets();
+COMMENT ON VIEW snowid_layouts IS 'the preset layouts';
+
+
+-- Generating
+
+CREATE SEQUENCE snowid_internal.mark MINVALUE 0;
+COMMENT ON SEQUENCE snowid_internal.mark IS
+    'a time, in Unix milliseconds, that no ID generated in this database has reached';
+SELECT pg_extension_config_dump('snowid_internal.mark', '');
+
+CREATE FUNCTION snowid_internal.next_support(internal) RETURNS internal
+    AS 'MODULE_PATHNAME', 'snowid_next_support' LANGUAGE c STRICT;
+COMMENT ON FUNCTION snowid_internal.next_support IS 'planner support for snowid_next';
+
+CREATE FUNCTION snowid_internal.next_for_copy(snowid_layout, internal) RETURNS bigint
+    AS 'MODULE_PATHNAME', 'snowid_next_in_layout' LANGUAGE c STABLE STRICT;
+COMMENT ON FUNCTION snowid_internal.next_for_copy IS 'snowid_next as COPY runs it; not callable';
+
+CREATE FUNCTION snowid_next() RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL SAFE
+    SUPPORT snowid_internal.next_support;
+COMMENT ON FUNCTION snowid_next() IS 'a new ID';
+
+CREATE FUNCTION snowid_next(layout snowid_layout) RETURNS bigint
+    AS 'MODULE_PATHNAME', 'snowid_next_in_layout' LANGUAGE c VOLATILE STRICT PARALLEL SAFE
+    SUPPORT snowid_internal.next_support;
+COMMENT ON FUNCTION snowid_next(snowid_layout) IS 'a new ID in the given layout';
+
+CREATE FUNCTION snowid_next_batch(count integer, layout snowid_layout DEFAULT 'default')
+    RETURNS bigint[]
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_next_batch(integer, snowid_layout) IS 'new IDs, in ascending order';
+
+CREATE FUNCTION snowid_internal.status(
+    OUT worker_id integer, OUT datacenter_id integer, OUT ahead interval,
+    OUT borrowed_ticks bigint, OUT waits bigint, OUT backward_clock_steps bigint,
+    OUT mark_writes bigint, OUT identity_source text, OUT lease_ends_at timestamptz,
+    OUT lease_error text)
+    AS 'MODULE_PATHNAME', 'snowid_status' LANGUAGE c VOLATILE PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_internal.status IS 'the row of snowid_status';
+
+CREATE VIEW snowid_status AS SELECT * FROM snowid_internal.status();
+COMMENT ON VIEW snowid_status IS 'this server''s identity, lead over the clock and counts since start-up';
+
+
+-- Fields
+
+CREATE FUNCTION snowid_decode(
+    id bigint, layout snowid_layout DEFAULT 'default',
+    OUT created_at timestamptz, OUT datacenter_id integer, OUT worker_id integer,
+    OUT sequence integer)
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_decode(bigint, snowid_layout) IS 'the fields of an ID';
+
+CREATE FUNCTION snowid_time(id bigint, layout snowid_layout DEFAULT 'default')
+    RETURNS timestamptz
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_time(bigint, snowid_layout) IS 'the time of an ID';
+
+CREATE FUNCTION snowid_worker(id bigint, layout snowid_layout DEFAULT 'default')
+    RETURNS integer
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_worker(bigint, snowid_layout) IS 'the worker field of an ID';
+
+CREATE FUNCTION snowid_make(
+    created_at timestamptz, worker_id integer, sequence integer,
+    datacenter_id integer DEFAULT NULL, layout snowid_layout DEFAULT 'default')
+    RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_make(timestamptz, integer, integer, integer, snowid_layout) IS
+    'the ID with these fields; reserves nothing';
+
+
+-- Time ranges
+
+CREATE FUNCTION snowid_min(ts timestamptz, layout snowid_layout DEFAULT 'default')
+    RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_min(timestamptz, snowid_layout) IS 'the least ID of a time''s tick';
+
+CREATE FUNCTION snowid_max(ts timestamptz, layout snowid_layout DEFAULT 'default')
+    RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_max(timestamptz, snowid_layout) IS 'the greatest ID of a time''s tick';
+
+CREATE FUNCTION snowid_internal.range_first(from_ts timestamptz, layout snowid_layout)
+    RETURNS bigint
+    AS 'MODULE_PATHNAME', 'snowid_range_first' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_internal.range_first IS 'the lower bound of snowid_between';
+
+CREATE FUNCTION snowid_internal.range_last(
+    from_ts timestamptz, to_ts timestamptz, layout snowid_layout)
+    RETURNS bigint
+    AS 'MODULE_PATHNAME', 'snowid_range_last' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_internal.range_last IS 'the upper bound of snowid_between';
+
+-- Not STRICT, or the planner could not inline it.
+CREATE FUNCTION snowid_between(
+    id bigint, from_ts timestamptz, to_ts timestamptz, layout snowid_layout DEFAULT 'default')
+    RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN id >= snowid_internal.range_first(from_ts, layout)
+       AND id <= snowid_internal.range_last(from_ts, to_ts, layout);
+COMMENT ON FUNCTION snowid_between(bigint, timestamptz, timestamptz, snowid_layout) IS
+    'whether an ID''s time is in [from_ts, to_ts); uses indexes and prunes partitions';
+
+
+-- Text and UUID forms
+
+CREATE FUNCTION snowid_to_base32(id bigint) RETURNS text
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_to_base32(bigint) IS 'an ID as 13 characters of Crockford base32';
+
+CREATE FUNCTION snowid_from_base32(encoded text) RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_from_base32(text) IS 'the ID that Crockford base32 text holds';
+
+CREATE FUNCTION snowid_to_base62(id bigint) RETURNS text
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_to_base62(bigint) IS 'an ID as 11 characters of base62';
+
+CREATE FUNCTION snowid_from_base62(encoded text) RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_from_base62(text) IS 'the ID that base62 text holds';
+
+CREATE FUNCTION snowid_to_uuid(id bigint, layout snowid_layout DEFAULT 'default') RETURNS uuid
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_to_uuid(bigint, snowid_layout) IS 'an ID as a version 7 UUID';
+
+CREATE FUNCTION snowid_from_uuid(encoded uuid, layout snowid_layout DEFAULT 'default')
+    RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_from_uuid(uuid, snowid_layout) IS
+    'the ID that a UUID from snowid_to_uuid holds';
+
+
+-- Backfill (see src/backfill.c)
+
+-- No unique key: rows restored or replicated twice are harmless, and must not conflict.
+CREATE TABLE snowid_internal.backfill (
+    first_id bigint NOT NULL,
+    taken bigint NOT NULL
+) USING heap;
+CREATE INDEX backfill_index ON snowid_internal.backfill (first_id, taken);
+ALTER TABLE snowid_internal.backfill REPLICA IDENTITY FULL;
+COMMENT ON TABLE snowid_internal.backfill IS 'the reserved IDs that snowid_at has used';
+SELECT pg_extension_config_dump('snowid_internal.backfill', '');
+
+CREATE FUNCTION snowid_at(ts timestamptz, layout snowid_layout DEFAULT 'default')
+    RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE COST 100;
+COMMENT ON FUNCTION snowid_at(timestamptz, snowid_layout) IS 'a new ID for a past time';
+
+
+-- Migration
+
+
+-- The registry of worker IDs
+--
+-- One rule makes it safe, whatever the clocks say: a worker ID's next holder
+-- gets only ID times from the last holder's ids_until on.  The registry's clock
+-- decides only when a lease may be taken from a holder that has gone quiet.
+
+CREATE SCHEMA snowid_registry;
+COMMENT ON SCHEMA snowid_registry IS 'leases of worker IDs, for other servers and applications';
+
+-- A free ID keeps its row, for ids_until.  A reserved one never expires.
+CREATE TABLE snowid_internal.leases (
+    worker_id integer PRIMARY KEY CHECK (worker_id >= 0),
+    holder text,
+    address inet,
+    token_hash bytea UNIQUE, -- hashed, because every role may read this table
+    ids_from timestamptz NOT NULL,
+    ids_until timestamptz NOT NULL,
+    expires_at timestamptz NOT NULL
+);
+COMMENT ON TABLE snowid_internal.leases IS 'every worker ID that this registry has handed out';
+SELECT pg_extension_config_dump('snowid_internal.leases', '');
+
+CREATE VIEW snowid_registry.leases AS
+    SELECT worker_id, holder, address, expires_at = 'infinity' AS reserved,
+           ids_from, ids_until, expires_at
+    FROM snowid_internal.leases
+    WHERE expires_at > clock_timestamp();
+COMMENT ON VIEW snowid_registry.leases IS 'who holds which worker ID, and until when';
+
+CREATE TYPE snowid_registry.lease AS (
+    worker_id integer, token uuid, ids_from timestamptz, ids_until timestamptz,
+    expires_at timestamptz);
+COMMENT ON TYPE snowid_registry.lease IS
+    'the right to use a worker ID for IDs with times in [ids_from, ids_until)';
+
+CREATE FUNCTION snowid_internal.token_hash(token uuid) RETURNS bytea
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    RETURN sha256(uuid_send(token));
+COMMENT ON FUNCTION snowid_internal.token_hash IS 'a lease''s token as the registry stores it';
+
+CREATE FUNCTION snowid_internal.max_holder_lead() RETURNS interval
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN interval '1 hour';
+COMMENT ON FUNCTION snowid_internal.max_holder_lead IS
+    'how far a holder''s clock may be ahead of the registry''s';
+
+CREATE FUNCTION snowid_internal.commit_durably() RETURNS text
+    LANGUAGE sql
+    RETURN CASE WHEN current_setting('synchronous_commit') IN ('off', 'local', 'remote_write')
+                THEN set_config('synchronous_commit', 'on', true) END;
+COMMENT ON FUNCTION snowid_internal.commit_durably IS
+    'makes this transaction wait for its WAL, since a forgotten lease could be granted twice';
+
+CREATE FUNCTION snowid_registry.renew(
+    token uuid, duration interval DEFAULT '1 minute', ids_until timestamptz DEFAULT NULL)
+    RETURNS snowid_registry.lease
+    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+    clock timestamptz := clock_timestamp();
+    wanted timestamptz := coalesce(renew.ids_until, clock + duration);
+    lease snowid_registry.lease;
+BEGIN
+    IF (duration > '0' AND duration <= '2 days') IS NOT TRUE THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('a lease cannot last %L', duration),
+            HINT = 'Ask for a positive duration of at most 2 days.';
+    END IF;
+    IF wanted > clock + duration + snowid_internal.max_holder_lead() THEN
+        RAISE datetime_field_overflow USING
+            MESSAGE = 'the holder''s ID time is more than an hour ahead of the registry''s clock',
+            HINT = 'Correct whichever clock is wrong.';
+    END IF;
+
+    PERFORM snowid_internal.commit_durably();
+
+    -- A holder whose clock is behind starts at ids_from, and needs room from there.
+    UPDATE snowid_internal.leases l
+    SET expires_at = clock + duration,
+        ids_until = date_trunc('milliseconds', greatest(
+            l.ids_until, wanted, least(l.ids_from, clock) + duration,
+            l.ids_from + interval '10 ms'), 'UTC')
+    WHERE l.token_hash = snowid_internal.token_hash(token)
+    RETURNING l.worker_id, token, l.ids_from, l.ids_until, l.expires_at INTO lease;
+
+    IF NOT FOUND THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'no lease has this token',
+            DETAIL = 'It was released, or expired and went to another holder.',
+            HINT = 'Claim a new lease.';
+    END IF;
+    RETURN lease;
+END
+$$;
+COMMENT ON FUNCTION snowid_registry.renew IS 'extends a lease';
+
+CREATE FUNCTION snowid_internal.choose_worker_id(
+    claimant text, min_worker_id integer, max_worker_id integer, claimant_time timestamptz,
+    restarted boolean)
+    RETURNS integer LANGUAGE sql
+BEGIN ATOMIC
+    WITH known AS (
+        SELECT l.worker_id, l.ids_until, l.expires_at <= clock_timestamp() AS free,
+               restarted AND l.holder = claimant
+                   AND l.address IS NOT DISTINCT FROM inet_client_addr()
+                   AND l.expires_at > clock_timestamp() AND l.token_hash IS NOT NULL AS abandoned
+        FROM snowid_internal.leases l
+        WHERE l.worker_id BETWEEN min_worker_id AND max_worker_id
+    ), unused AS (
+        SELECT min_worker_id AS worker_id
+        UNION SELECT worker_id + 1 FROM known WHERE worker_id < max_worker_id
+        EXCEPT SELECT worker_id FROM known
+    ), ready AS (
+        SELECT worker_id FROM unused
+        UNION ALL
+        SELECT worker_id FROM known WHERE free AND ids_until <= claimant_time + interval '1 s'
+    )
+    SELECT coalesce(
+        -- Taking over an abandoned lease means starting ahead of the clock, so one
+        -- crash gets a fresh ID.  A loop of them must make do with two.
+        (SELECT worker_id FROM known
+         WHERE abandoned AND (SELECT count(*) FROM known WHERE abandoned) >= 2
+         ORDER BY ids_until LIMIT 1),
+        (SELECT min(worker_id) FROM ready),
+        (SELECT worker_id FROM known WHERE free OR abandoned ORDER BY ids_until LIMIT 1));
+END;
+COMMENT ON FUNCTION snowid_internal.choose_worker_id IS 'the worker ID that a claim should get';
+
+CREATE FUNCTION snowid_registry.claim(
+    holder text, duration interval DEFAULT '1 minute',
+    min_worker_id integer DEFAULT 0, max_worker_id integer DEFAULT 1023,
+    token uuid DEFAULT gen_random_uuid(), ids_until timestamptz DEFAULT NULL,
+    restarted boolean DEFAULT false)
+    RETURNS snowid_registry.lease
+    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+    hash bytea := snowid_internal.token_hash(token);
+    chosen integer;
+BEGIN
+    IF holder IS NULL OR token IS NULL
+       OR (min_worker_id BETWEEN 0 AND max_worker_id) IS NOT TRUE THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = 'a claim needs a holder, a token and a range of worker IDs',
+            HINT = 'Pass no NULL for them, and keep 0 <= min_worker_id <= max_worker_id.';
+    END IF;
+
+    -- Repeating a claim renews it, so a lost reply costs nothing.
+    IF NOT EXISTS (SELECT FROM snowid_internal.leases WHERE token_hash = hash) THEN
+        LOCK snowid_internal.leases IN SHARE ROW EXCLUSIVE MODE;
+        chosen := snowid_internal.choose_worker_id(
+            holder, min_worker_id, max_worker_id,
+            greatest(clock_timestamp(), claim.ids_until - duration), restarted);
+        IF chosen IS NULL THEN
+            RAISE configuration_limit_exceeded USING
+                MESSAGE = format('no worker ID from %s to %s is free', min_worker_id, max_worker_id),
+                HINT = 'Widen the range, or see who holds them in snowid_registry.leases.';
+        END IF;
+
+        INSERT INTO snowid_internal.leases AS l
+        VALUES (chosen, holder, inet_client_addr(), hash, 'epoch', 'epoch', '-infinity')
+        ON CONFLICT (worker_id) DO UPDATE
+        SET holder = excluded.holder, address = excluded.address,
+            token_hash = excluded.token_hash, ids_from = l.ids_until;
+    END IF;
+    RETURN snowid_registry.renew(token, duration, ids_until);
+END
+$$;
+COMMENT ON FUNCTION snowid_registry.claim IS 'leases the lowest free worker ID in a range';
+
+CREATE FUNCTION snowid_registry.release(token uuid, used_until timestamptz DEFAULT NULL)
+    RETURNS boolean
+    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+AS $$
+BEGIN
+    UPDATE snowid_internal.leases
+    SET holder = NULL, address = NULL, token_hash = NULL, expires_at = '-infinity',
+        ids_until = greatest(ids_from, least(
+            ids_until, date_trunc('milliseconds', used_until + interval '999 us', 'UTC')))
+    WHERE token_hash = snowid_internal.token_hash(token);
+    RETURN FOUND;
+END
+$$;
+COMMENT ON FUNCTION snowid_registry.release IS
+    'ends a lease, giving back ID times from used_until on; false if there was none';
+
+CREATE FUNCTION snowid_registry.reserve(worker_id integer, holder text) RETURNS void
+    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+AS $$
+BEGIN
+    IF (worker_id >= 0 AND holder IS NOT NULL) IS NOT TRUE THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = 'a reservation needs a worker ID and a holder',
+            HINT = 'Pass a worker ID of 0 or more, and a name.';
+    END IF;
+    PERFORM snowid_internal.commit_durably();
+
+    -- A configured server knows nothing of ranges, so the last one must be over.
+    INSERT INTO snowid_internal.leases AS l
+    VALUES (worker_id, holder, NULL, NULL, 'epoch', 'infinity', 'infinity')
+    ON CONFLICT ON CONSTRAINT leases_pkey DO UPDATE
+    SET holder = excluded.holder, address = NULL, token_hash = NULL,
+        ids_until = 'infinity', expires_at = 'infinity'
+    WHERE greatest(l.expires_at, l.ids_until) <= clock_timestamp()
+       OR (l.expires_at = 'infinity' AND l.holder = excluded.holder);
+
+    IF NOT FOUND THEN
+        RAISE object_in_use USING
+            MESSAGE = format('worker ID %s is in use', worker_id),
+            HINT = 'Choose another, or wait until its ids_until in snowid_internal.leases has passed.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION snowid_registry.reserve IS 'keeps a configured worker ID from being leased';
+
+CREATE FUNCTION snowid_registry.unreserve(worker_id integer) RETURNS boolean
+    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+AS $$
+BEGIN
+    -- We do not know how far its server got, so assume the most we would grant.
+    UPDATE snowid_internal.leases l
+    SET holder = NULL, expires_at = '-infinity',
+        ids_until = date_trunc('second', clock_timestamp() + snowid_internal.max_holder_lead())
+    WHERE l.worker_id = unreserve.worker_id AND l.expires_at = 'infinity';
+    RETURN FOUND;
+END
+$$;
+COMMENT ON FUNCTION snowid_registry.unreserve IS
+    'returns a reserved worker ID to the pool; false if it was not reserved';
+
+
+-- Privileges
+
+-- ALTER DEFAULT PRIVILEGES may have granted more than we mean to.
+DO $$
+DECLARE
+    grantee text;
+BEGIN
+    FOR grantee IN
+        SELECT DISTINCT CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END
+        FROM pg_default_acl d, aclexplode(d.defaclacl) a
+        WHERE d.defaclnamespace = 0 AND pg_get_userbyid(a.grantee) <> current_user
+    LOOP
+        EXECUTE format(
+            'REVOKE ALL ON SCHEMA %1$s FROM %2$s;
+             REVOKE ALL ON ALL TABLES IN SCHEMA %1$s FROM %2$s;
+             REVOKE ALL ON ALL SEQUENCES IN SCHEMA %1$s FROM %2$s;
+             REVOKE ALL ON ALL FUNCTIONS IN SCHEMA %1$s FROM %2$s',
+            'snowid_internal, snowid_registry', grantee);
+    END LOOP;
+END
+$$;
+
+-- Every role may read the state, so that it can run pg_dump.
+GRANT USAGE ON SCHEMA snowid_internal TO PUBLIC;
+GRANT SELECT ON ALL TABLES IN SCHEMA snowid_internal TO PUBLIC;
+GRANT SELECT ON ALL SEQUENCES IN SCHEMA snowid_internal TO PUBLIC;
+GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA snowid_internal TO PUBLIC;
+GRANT SELECT ON snowid_layouts, snowid_status TO PUBLIC;
+REVOKE ALL ON ALL FUNCTIONS IN SCHEMA snowid_registry FROM PUBLIC;

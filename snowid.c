@@ -1,0 +1,121 @@
+/*
+ * snowid.c
+ *		Snowflake IDs for PostgreSQL: module entry and the generator's SQL
+ *		functions.  CONTRIBUTING.md has a map of the rest.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "fmgr.h"
+#include "miscadmin.h"
+#include "utils/array.h"
+
+#include "src/compat.h"
+#include "src/generator.h"
+#include "src/layout_type.h"
+#include "src/lease_worker.h"
+#include "src/settings.h"
+#include "src/shared.h"
+
+#define MAX_BATCH 10000000
+
+SNOWID_MODULE_MAGIC;
+
+extern PGDLLEXPORT void _PG_init(void);
+
+void
+_PG_init(void)
+{
+	snowid_define_settings();
+	if (process_shared_preload_libraries_in_progress)
+	{
+		snowid_request_shared();
+		if (snowid_uses_registry())
+			snowid_register_lease_worker();
+	}
+}
+
+/* Each call site has a generator, which lives as long as its plan runs. */
+static pg_noinline SnowidGenerator *
+reset_generator(FmgrInfo *call_site, const SnowidLayout *layout)
+{
+	SnowidGenerator *generator = call_site->fn_extra;
+
+	if (generator == NULL)
+		generator =
+			MemoryContextAlloc(call_site->fn_mcxt, sizeof(SnowidGenerator));
+	*generator = (SnowidGenerator){.layout = *layout};
+	call_site->fn_extra = generator;
+	return generator;
+}
+
+PG_FUNCTION_INFO_V1(snowid_next);
+Datum
+snowid_next(PG_FUNCTION_ARGS)
+{
+	SnowidGenerator *generator = fcinfo->flinfo->fn_extra;
+
+	if (unlikely(generator == NULL))
+		generator = reset_generator(fcinfo->flinfo, snowid_default_layout());
+	PG_RETURN_INT64(snowid_generate(generator));
+}
+
+PG_FUNCTION_INFO_V1(snowid_next_in_layout);
+Datum
+snowid_next_in_layout(PG_FUNCTION_ARGS)
+{
+	const SnowidLayout *layout = PG_GETARG_LAYOUT(0);
+	SnowidGenerator *generator = fcinfo->flinfo->fn_extra;
+
+	if (unlikely(generator == NULL ||
+				 memcmp(layout, &generator->layout, sizeof(SnowidLayout)) != 0))
+		generator = reset_generator(fcinfo->flinfo, layout);
+	PG_RETURN_INT64(snowid_generate(generator));
+}
+
+/* Unlike construct_array(), needs no second copy of the elements. */
+static ArrayType *
+allocate_id_array(int count)
+{
+	Size size = ARR_OVERHEAD_NONULLS(1) + count * sizeof(int64);
+	ArrayType *array = palloc(size);
+
+	SET_VARSIZE(array, size);
+	array->ndim = 1;
+	array->dataoffset = 0;
+	array->elemtype = INT8OID;
+	ARR_DIMS(array)[0] = count;
+	ARR_LBOUND(array)[0] = 1;
+	return array;
+}
+
+PG_FUNCTION_INFO_V1(snowid_next_batch);
+Datum
+snowid_next_batch(PG_FUNCTION_ARGS)
+{
+	int count = PG_GETARG_INT32(0);
+	SnowidGenerator generator = {.layout = *PG_GETARG_LAYOUT(1)};
+	int shift = generator.layout.sequence.shift;
+	ArrayType *array;
+	int64 *ids;
+
+	if (count < 0 || count > MAX_BATCH)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("cannot generate a batch of %d IDs", count),
+				errhint("Ask for 0 to %d IDs at a time.", MAX_BATCH));
+	if (count == 0)
+		PG_RETURN_ARRAYTYPE_P(construct_empty_array(INT8OID));
+
+	array = allocate_id_array(count);
+	ids = (int64 *) ARR_DATA_PTR(array);
+	for (int64 done = 0; done < count;)
+	{
+		int64 run = count - done;
+		int64 first = snowid_generate_run(&generator, &run);
+
+		for (int64 i = 0, length = run; i < length; i++)
+			ids[done + i] = first + (i << shift);
+		done += run;
+	}
+	PG_RETURN_ARRAYTYPE_P(array);
+}

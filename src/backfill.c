@@ -1,0 +1,169 @@
+/*
+ * backfill.c
+ *		snowid_at(): new IDs for past times, from the reserved slice.
+ *
+ * Number the reserved slots of all ticks in one row; a call takes the first
+ * free slot from its tick on.  A row (first_id, taken) in the table
+ * snowid_internal.backfill says that "taken" slots are used, counting from the
+ * tick whose first slot is the ID "first_id".  That ID holds the worker's
+ * identity, so rows from different servers never meet.
+ *
+ * Rows are only ever inserted, in the caller's transaction, and are read with
+ * a dirty snapshot, which sees those of running transactions and not those of
+ * aborted ones.  So no caller waits for another's commit, and none deadlocks.
+ * A lock held for the length of one call makes reading and inserting atomic.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/relation.h"
+#include "access/stratnum.h"
+#include "access/tableam.h"
+#include "access/xact.h"
+#include "catalog/indexing.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/fmgroids.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+
+#include "identity.h"
+#include "internal_schema.h"
+#include "layout_type.h"
+#include "settings.h"
+
+#define Anum_first_id 1
+#define Anum_taken 2
+
+/* Past this many hops, a search leaves shortcuts for the next. */
+#define MAX_HOPS 1
+
+typedef struct Ledger
+{
+	const SnowidLayout *layout;
+	int64 identity;
+	int64 slots_per_tick;
+	Relation table;
+	Relation index;
+} Ledger;
+
+static int64
+slot_id(const Ledger *ledger, int64 tick, int64 slot)
+{
+	return snowid_pack(ledger->layout, tick, ledger->identity,
+					   snowid_live_per_tick(ledger->layout) + slot);
+}
+
+static int64
+taken_from(const Ledger *ledger, int64 tick)
+{
+	SnapshotData dirty;
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple row;
+	int64 taken = 0;
+	bool is_null;
+
+	InitDirtySnapshot(dirty);
+	ScanKeyInit(&key, Anum_first_id, BTEqualStrategyNumber, F_INT8EQ,
+				Int64GetDatum(slot_id(ledger, tick, 0)));
+	scan = systable_beginscan_ordered(ledger->table, ledger->index, &dirty, 1,
+									  &key);
+	row = systable_getnext_ordered(scan, BackwardScanDirection);
+	if (HeapTupleIsValid(row))
+		taken = DatumGetInt64(heap_getattr(
+			row, Anum_taken, RelationGetDescr(ledger->table), &is_null));
+	systable_endscan_ordered(scan);
+	return taken;
+}
+
+static void
+record_taken(const Ledger *ledger, int64 tick, int64 taken)
+{
+	Datum values[] = {Int64GetDatum(slot_id(ledger, tick, 0)),
+					  Int64GetDatum(taken)};
+	bool nulls[lengthof(values)] = {0};
+
+	CatalogTupleInsert(
+		ledger->table,
+		heap_form_tuple(RelationGetDescr(ledger->table), values, nulls));
+}
+
+static int64
+take_slot(const Ledger *ledger, int64 tick)
+{
+	int64 *passed = NULL;
+	int hops = 0;
+	int capacity = 0;
+	int64 taken;
+
+	while ((taken = taken_from(ledger, tick)) >= ledger->slots_per_tick)
+	{
+		if (hops == capacity)
+		{
+			capacity = Max(capacity * 2, 8);
+			passed = passed ? repalloc(passed, capacity * sizeof(int64))
+							: palloc(capacity * sizeof(int64));
+		}
+		passed[hops++] = tick;
+		tick += taken / ledger->slots_per_tick;
+		if (tick > snowid_last_tick(ledger->layout))
+			ereport(ERROR, errcode(ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED),
+					errmsg("layout \"%s\" has no room left after that time",
+						   snowid_layout_name(ledger->layout)),
+					errhint("Use an earlier time, or a longer layout."));
+		CHECK_FOR_INTERRUPTS();
+	}
+
+	record_taken(ledger, tick, taken + 1);
+
+	/* Path compression, as in union-find, keeps crowded times linear. */
+	for (int i = 0; i < hops - MAX_HOPS; i++)
+		record_taken(ledger, passed[i],
+					 (tick - passed[i]) * ledger->slots_per_tick);
+	return slot_id(ledger, tick, taken);
+}
+
+PG_FUNCTION_INFO_V1(snowid_at);
+Datum
+snowid_at(PG_FUNCTION_ARGS)
+{
+	TimestampTz timestamp = PG_GETARG_TIMESTAMPTZ(0);
+	const SnowidLayout *layout = PG_GETARG_LAYOUT(1);
+	Ledger ledger = {.layout = layout,
+					 .slots_per_tick = snowid_reserved_per_tick(layout)};
+	int64 tick;
+	int64 id;
+
+	snowid_require_generation();
+	PreventCommandIfReadOnly("snowid_at()");
+
+	/* now() stays acceptable even if the clock has stepped back since. */
+	if (timestamp > GetCurrentTransactionStartTimestamp() &&
+		timestamp > GetCurrentTimestamp())
+		ereport(
+			ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
+			errmsg("time %s is in the future", timestamptz_to_str(timestamp)),
+			errhint("Pass a past time, or use snowid_next() for the present."));
+	tick = snowid_require_tick(layout, timestamp);
+	ledger.identity =
+		snowid_identity_bits(layout, snowid_require_grant(0).worker_id,
+							 snowid_settings.datacenter_id, "snowid.");
+
+	ledger.table =
+		snowid_open_internal("backfill", RELKIND_RELATION, RowExclusiveLock);
+	ledger.index =
+		snowid_open_internal("backfill_index", RELKIND_INDEX, RowExclusiveLock);
+
+	/* No other heavyweight lock may be taken under a page lock. */
+	(void) GetCurrentTransactionId();
+	LockPage(ledger.table, 0, ExclusiveLock);
+	id = take_slot(&ledger, tick);
+	UnlockPage(ledger.table, 0, ExclusiveLock);
+
+	relation_close(ledger.index, NoLock);
+	relation_close(ledger.table, NoLock);
+	PG_RETURN_INT64(id);
+}
