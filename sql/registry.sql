@@ -1,0 +1,51 @@
+SET TimeZone = 'UTC';
+SET DateStyle = 'ISO';
+\pset format unaligned
+
+-- The registry's functions, as an application uses them.  t/ tests it with members.
+BEGIN;
+SET search_path = snowid_registry, public;
+SELECT reserve(1, 'configured');
+SELECT worker_id, token AS first_token, ids_until AS first_until FROM claim('first') \gset
+SELECT :worker_id AS first, (claim('second')).worker_id AS second, (claim('ranged', '1 min', 100, 200)).worker_id AS ranged;
+SELECT worker_id, holder, reserved, expires_at > now() AS held FROM leases ORDER BY 1;
+
+-- Renewing, or claiming again with the token, extends the same lease and never shortens it.
+SELECT worker_id, ids_until > :'first_until' AS longer FROM renew(:'first_token', '5 min');
+SELECT worker_id, ids_until > now() + '4 min' AS not_shorter FROM claim('first', token => :'first_token');
+
+-- The next holder starts where the last one stopped.
+SELECT release(:'first_token', now()), release(:'first_token');
+SELECT worker_id, ids_from BETWEEN now() AND now() + '1 ms' AS starts_above FROM claim('third');
+
+-- An ID whose times are used far ahead is the last resort.
+SELECT release(token) FROM claim('fast clock', '1 min', 10, 11, ids_until => now() + '30 min');
+SELECT worker_id, ids_from FROM claim('fourth', '1 min', 10, 11);
+SELECT worker_id, ids_from > now() + '29 min' AS starts_above, ids_until > ids_from AS has_room
+FROM claim('fifth', '1 min', 10, 11);
+
+-- An expired lease can be taken, and is then lost.
+SELECT token AS lost_token, ids_until AS lost_until FROM claim('quiet', '1 ms', 20, 20) \gset
+SELECT pg_sleep(0.002);
+SELECT worker_id, ids_from = :'lost_until' AS starts_above FROM claim('sixth', '1 min', 20, 20);
+
+-- A holder that keeps restarting keeps to two IDs.
+SELECT array_agg((claim('looping', '1 min', 30, 39, restarted => true)).worker_id) FROM generate_series(1, 6);
+
+SELECT reserve(1, 'configured');
+SELECT error_of(statement) FROM unnest(ARRAY[
+    format('SELECT renew(%L)', :'lost_token'), $$SELECT claim('late', '1 min', 10, 11)$$,
+    $$SELECT claim('wild', ids_until => now() + '1 year')$$, $$SELECT claim(NULL)$$,
+    $$SELECT claim('x', '1 min', 5, 4)$$, $$SELECT claim('x', '0')$$, $$SELECT claim('x', '1 year')$$,
+    $$SELECT reserve(0, 'x')$$, $$SELECT reserve(1, 'other')$$, $$SELECT reserve(-1, 'x')$$]) statement;
+SELECT unreserve(1), unreserve(1), unreserve(0);
+SELECT worker_id, ids_from > now() + '59 min' AS starts_above FROM claim('seventh', '1 min', 1, 1);
+
+-- A grant is flushed before it is used, whatever the caller's setting.
+SET LOCAL synchronous_commit = off;
+SELECT worker_id FROM claim('hasty', '1 min', 50, 50);
+SHOW synchronous_commit;
+
+SET ROLE regress_snowid_user;
+SELECT error_of($$SELECT snowid_registry.claim('me')$$), error_of('TABLE snowid_registry.leases');
+ROLLBACK;

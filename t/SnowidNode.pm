@@ -1,0 +1,173 @@
+# A test server with snowid, and optionally a clock that the test can move.
+package SnowidNode;
+
+use strict;
+use warnings;
+
+use parent 'PostgreSQL::Test::Cluster';
+use PostgreSQL::Test::Utils;
+use POSIX qw(strftime);
+use Test::More;
+
+# Starts a primary with the extension in "postgres".  Options:
+#   worker_id  1 unless given; undef leaves it unset
+#   clock      run under libfaketime, starting with this (see set_clock)
+#   conf       more lines for postgresql.conf
+#   init       arguments for Cluster's init()
+#   new        arguments for Cluster's new()
+sub primary
+{
+	my ($class, $name, %options) = @_;
+	my $self = $class->create($name, %options);
+	my $worker_id = exists $options{worker_id} ? $options{worker_id} : 1;
+	my $preload = $ENV{SNOWID_PRELOAD} // '';
+
+	$self->init(allows_streaming => 1, @{ $options{init} // [] });
+	$self->append_conf('postgresql.conf', "shared_preload_libraries = '$preload'");
+	$self->append_conf('postgresql.conf', "snowid.worker_id = $worker_id") if defined $worker_id;
+	$self->append_conf('postgresql.conf', $options{conf} // '');
+	$self->start;
+	$self->sql('CREATE EXTENSION snowid');
+	return $self;
+}
+
+# A node with no data directory yet.  Takes the options clock and new.
+sub create
+{
+	my ($class, $name, %options) = @_;
+	my $self = bless PostgreSQL::Test::Cluster->new($name, @{ $options{new} // [] }), $class;
+
+	$self->set_clock($options{clock}) if defined $options{clock};
+	return $self;
+}
+
+# Starts a server from a new base backup of this one, with the same settings.
+# Takes the options clock and conf, and "standby" to make it follow this one.
+sub copy
+{
+	my ($self, $name, %options) = @_;
+	my $copy = SnowidNode->create($name, %options);
+
+	$self->backup($name);
+	$copy->init_from_backup($self, $name, has_streaming => $options{standby} // 0);
+	$copy->append_conf('postgresql.conf', $options{conf} // '');
+	$copy->start;
+	return $copy;
+}
+
+# Steps the clock to an offset from the true time, in seconds, or with
+# 'frozen' stops it at the true time.  The first call must precede start().
+sub set_clock
+{
+	my ($self, $offset) = @_;
+	my $file = $self->{snowid_clock_file} //= $self->basedir . '/clock';
+
+	append_to_file("$file.new",
+		$offset eq 'frozen' ? strftime('%F %T', localtime) : sprintf('%+.3f', $offset));
+	rename "$file.new", $file or BAIL_OUT("could not rename $file.new: $!");
+	return;
+}
+
+# pg_ctl gets the server's clock too, or it would not accept the server's start time.
+sub _clock_environment
+{
+	my ($self) = @_;
+
+	return unless $self->{snowid_clock_file};
+	return (
+		LD_PRELOAD => (glob '/usr/lib/*/faketime/libfaketime.so.1')[0],
+		FAKETIME_TIMESTAMP_FILE => $self->{snowid_clock_file},
+		FAKETIME_NO_CACHE => 1,
+		FAKETIME_DONT_FAKE_MONOTONIC => 1,
+		NO_FAKE_STAT => 1
+	);
+}
+
+sub start
+{
+	my ($self, @arguments) = @_;
+
+	local %ENV = (%ENV, $self->_clock_environment);
+	return $self->SUPER::start(@arguments);
+}
+
+sub restart
+{
+	my ($self) = @_;
+
+	$self->stop;
+	return $self->start;
+}
+
+sub crash
+{
+	my ($self) = @_;
+
+	$self->stop('immediate');
+	return $self->start;
+}
+
+# The output of statements that must succeed.
+sub sql
+{
+	my ($self, $sql, $database) = @_;
+
+	return $self->safe_psql($database // 'postgres', $sql);
+}
+
+sub next_id
+{
+	my ($self, $layout, $database) = @_;
+
+	return $self->sql(defined $layout ? "SELECT snowid_next('$layout')" : 'SELECT snowid_next()',
+		$database);
+}
+
+# Adds a database with the extension.
+sub add_database
+{
+	my ($self, $database) = @_;
+
+	$self->sql("CREATE DATABASE $database");
+	return $self->sql('CREATE EXTENSION snowid', $database);
+}
+
+# Waits until a query returns true.
+sub await
+{
+	my ($self, $sql, $database) = @_;
+
+	$self->poll_query_until($database // 'postgres', $sql) or die "timed out waiting for: $sql\n";
+	return;
+}
+
+# Changes settings by ALTER SYSTEM, undef resetting one, and waits for the reload.
+sub configure
+{
+	my ($self, %settings) = @_;
+	my $log_size = -s $self->logfile;
+	my @changes = map {
+		defined $settings{$_} ? "ALTER SYSTEM SET $_ = '$settings{$_}';" : "ALTER SYSTEM RESET $_;"
+	} sort keys %settings;
+
+	$self->sql("LOAD 'snowid'; @changes");
+	$self->reload;
+
+	# The postmaster starts no backend between logging this and reading the files.
+	$self->wait_for_log(qr/received SIGHUP/, $log_size);
+	return;
+}
+
+# Tests that SQL fails with this SQLSTATE, a matching message and a hint.
+# Further arguments go to Cluster's psql(), except "database".
+sub fails_with
+{
+	my ($self, $sql, $sqlstate, $message, $name, %options) = @_;
+	my $database = delete $options{database} // 'postgres';
+	my (undef, undef, $error) = $self->psql($database, "\\set VERBOSITY verbose\n$sql", %options);
+
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+	return like($error, qr/ERROR:\s+$sqlstate: [^\n]*$message.*^HINT:/ms, $name);
+}
+
+1;

@@ -1,0 +1,352 @@
+/*
+ * properties.c
+ *		Seeded property tests of the layout arithmetic and the generator core.
+ *
+ * usage: properties [SEED]
+ */
+#include "postgres_fe.h"
+
+#include "../src/core.h"
+
+/* We link no libpgport. */
+#undef printf
+
+#define CASES 2000
+#define STEPS 3000
+#define NOW_MS INT64CONST(1800000000000)
+
+#define CHECK(condition)                                                       \
+	do                                                                         \
+	{                                                                          \
+		if (!(condition))                                                      \
+		{                                                                      \
+			printf("line %d: %s\n", __LINE__, #condition);                     \
+			return false;                                                      \
+		}                                                                      \
+	} while (0)
+
+static unsigned short random_state[3];
+
+static int64
+between(int64 low, int64 high)
+{
+	uint64 bits = (uint64) nrand48(random_state) << 33 ^
+				  (uint64) nrand48(random_state) << 16 ^ nrand48(random_state);
+
+	return low + (int64) (bits % ((uint64) high - low + 1));
+}
+
+static int64
+any_of(SnowidField field)
+{
+	return between(0, snowid_field_size(field) - 1);
+}
+
+static SnowidLayout
+random_layout(int max_sequence_bits)
+{
+	static const int64 ticks_ms[] = {1, 10, 1000};
+	SnowidLayout layout = {.tick_ms = ticks_ms[between(0, 2)]};
+	SnowidField *low[] = {&layout.sequence, &layout.worker, &layout.datacenter};
+	int64 lowest = between(0, 2);
+
+	layout.epoch_ms =
+		between(-NOW_MS, NOW_MS) / layout.tick_ms * layout.tick_ms;
+	layout.sequence.bits = between(SNOWID_MIN_SEQUENCE_BITS, max_sequence_bits);
+	layout.worker.bits = between(0, SNOWID_MAX_IDENTITY_BITS);
+	layout.datacenter.bits =
+		between(0, SNOWID_MAX_IDENTITY_BITS - layout.worker.bits);
+	for (int i = 0; i < 3; i++)
+	{
+		SnowidField *field = low[(lowest + i) % 3];
+
+		field->shift = field->bits > 0 ? layout.time.shift : 0;
+		layout.time.shift += field->bits;
+	}
+	layout.time.bits = between(1, SNOWID_MAX_BITS - layout.time.shift);
+	layout.max_id = snowid_derive_max_id(&layout);
+	return layout;
+}
+
+static bool
+fields_round_trip(void)
+{
+	SnowidLayout layout = random_layout(SNOWID_MAX_SEQUENCE_BITS);
+	int64 tick = between(0, 3) ? between(0, snowid_last_tick(&layout))
+							   : snowid_last_tick(&layout);
+	int64 datacenter = any_of(layout.datacenter);
+	int64 worker = any_of(layout.worker);
+	int64 sequence = any_of(layout.sequence);
+	int64 id = snowid_pack(&layout, tick,
+						   datacenter << layout.datacenter.shift |
+							   worker << layout.worker.shift,
+						   sequence);
+	int64 ms = snowid_id_ms(&layout, id);
+
+	CHECK(id >= 0 && id <= snowid_tick_max_id(&layout, tick) &&
+		  id <= layout.max_id);
+	CHECK(snowid_field_get(layout.datacenter, id) == datacenter);
+	CHECK(snowid_field_get(layout.worker, id) == worker);
+	CHECK(snowid_field_get(layout.sequence, id) == sequence);
+	CHECK(snowid_tick_at(&layout, ms + between(0, layout.tick_ms - 1)) == tick);
+	CHECK(ms >= layout.epoch_ms && ms < snowid_end_ms(&layout));
+	CHECK(IS_VALID_TIMESTAMP(snowid_ms_to_timestamp(snowid_end_ms(&layout))));
+	CHECK(snowid_core_end_ms(&layout) <= snowid_end_ms(&layout));
+	CHECK(snowid_core_end_ms(&layout) / layout.tick_ms <=
+		  (int64) (PG_UINT64_MAX >> layout.sequence.bits));
+	return true;
+}
+
+static bool
+range_bounds_are_exact(void)
+{
+	SnowidLayout layout = random_layout(SNOWID_MAX_SEQUENCE_BITS);
+	int64 id = between(0, layout.max_id);
+	TimestampTz time = snowid_ms_to_timestamp(snowid_id_ms(&layout, id));
+	TimestampTz bounds[] = {
+		DT_NOBEGIN, DT_NOEND, time - 1,
+		time,		time + 1, time + between(-2000, 2000) * layout.tick_ms};
+
+	for (size_t i = 0; i < lengthof(bounds); i++)
+	{
+		int64 first = snowid_first_tick_from(
+			&layout, snowid_timestamp_ceil_ms(bounds[i]));
+
+		CHECK((id >> layout.time.shift >= first) == (time >= bounds[i]));
+	}
+	return true;
+}
+
+/* A server, as generator.c and mark.c put the core's functions together. */
+typedef struct Server
+{
+	SnowidLayout layout;
+	int64 drift_ms;
+	int64 clock_us;
+	bool frozen;
+	int64 monotonic_us;
+	int64 pace_offset_us;
+	uint64 counter;
+	int64 floor_ms;
+	int64 mark_ms;
+
+	/* About the last take(). */
+	SnowidStep step;
+	int64 step_ms;
+	int64 waited_us;
+	bool wrote_mark;
+} Server;
+
+static Server
+random_server(void)
+{
+	return (Server){
+		.layout = random_layout(between(0, 1) ? 8 : SNOWID_MAX_SEQUENCE_BITS),
+		.drift_ms = between(0, 1) * between(0, 5000),
+		.clock_us = NOW_MS * USECS_PER_MS + between(0, USECS_PER_SEC)};
+}
+
+static void
+pass_time(Server *server, int64 us)
+{
+	server->monotonic_us += us;
+	server->clock_us += server->frozen ? 0 : us;
+}
+
+static void
+restart(Server *server)
+{
+	server->counter = 0;
+	server->pace_offset_us = 0;
+	server->floor_ms = server->mark_ms;
+}
+
+/* Take one value, or all that its tick has left.  Returns the first. */
+static uint64
+take(Server *server, bool whole_tick)
+{
+	const SnowidLayout *layout = &server->layout;
+	int64 clock_ms;
+	int64 reserve_ms;
+	int64 delay_us = 0;
+	uint64 first;
+
+	server->waited_us = 0;
+	do
+	{
+		int64 horizon_us;
+
+		pass_time(server, delay_us);
+		server->waited_us += delay_us;
+		clock_ms = server->clock_us / USECS_PER_MS;
+		server->step =
+			snowid_core_step(layout, server->counter, clock_ms,
+							 server->floor_ms, between(0, PG_UINT32_MAX));
+		server->step_ms = server->step.unix_tick * layout->tick_ms;
+		horizon_us = snowid_core_horizon_us(layout, server->step,
+											server->clock_us, server->drift_ms);
+		delay_us = snowid_core_delay_us(layout, server->step, horizon_us,
+										server->waited_us, server->monotonic_us,
+										&server->pace_offset_us);
+	} while (delay_us > 0 && server->waited_us <= USECS_PER_HOUR);
+
+	reserve_ms = snowid_core_reserve_ms(server->step_ms, clock_ms,
+										server->floor_ms, SNOWID_MARK_LEASE_MS);
+	server->wrote_mark =
+		snowid_core_renewal_due(server->mark_ms, server->step_ms, reserve_ms);
+	if (server->wrote_mark)
+		server->mark_ms = reserve_ms;
+
+	first = snowid_core_counter(layout, server->step);
+	server->counter =
+		first +
+		(whole_tick ? snowid_live_per_tick(layout) - server->step.sequence : 1);
+	return first;
+}
+
+static int64
+lead_ms(const Server *server)
+{
+	return server->step_ms - server->clock_us / USECS_PER_MS;
+}
+
+static bool
+values_increase_through_any_fault(void)
+{
+	Server server = random_server();
+	uint64 unused_from = 0;
+
+	for (int i = 0; i < STEPS; i++)
+	{
+		int64 mark_ms = server.mark_ms;
+		int64 fault = between(0, 200);
+
+		if (fault == 0)
+			restart(&server);
+		else if (fault == 1)
+			server.frozen = !server.frozen;
+		else if (fault < 6)
+			server.clock_us +=
+				between(-1, 1) * (INT64CONST(1) << between(0, 38));
+		pass_time(&server,
+				  between(0, 1) * between(0, 1500 * server.layout.tick_ms));
+
+		CHECK(take(&server, between(0, 1)) >= unused_from);
+		CHECK(server.step.sequence < snowid_live_per_tick(&server.layout));
+		CHECK(server.step_ms < server.mark_ms && server.mark_ms >= mark_ms);
+		CHECK(lead_ms(&server) > -server.layout.tick_ms);
+		CHECK(server.waited_us <= server.layout.tick_ms * USECS_PER_MS);
+		unused_from = server.counter;
+	}
+	return true;
+}
+
+static bool
+ticks_start_as_the_format_says(void)
+{
+	Server server = random_server();
+	int64 tick_us = server.layout.tick_ms * USECS_PER_MS;
+
+	take(&server, true);
+	CHECK(server.step.sequence < snowid_field_size(server.layout.sequence) / 4);
+	pass_time(&server, between(0, 1) * tick_us);
+	take(&server, false);
+	CHECK(server.step.sequence == 0);
+	return true;
+}
+
+static bool
+a_steady_clock_bounds_the_lead(void)
+{
+	Server server = random_server();
+
+	for (int i = 0; i < STEPS; i++)
+	{
+		pass_time(&server, between(0, 500) ? between(0, 50)
+										   : between(0, 10 * USECS_PER_SEC));
+		take(&server, true);
+		CHECK(lead_ms(&server) <= server.drift_ms);
+	}
+	return true;
+}
+
+static bool
+a_clock_behind_gives_the_nominal_rate(void)
+{
+	Server server = random_server();
+	int64 tick_us = server.layout.tick_ms * USECS_PER_MS;
+	int64 writes = 0;
+
+	take(&server, true);
+	server.clock_us -= between(10 * USECS_PER_SEC, 8 * USECS_PER_HOUR);
+	server.frozen = between(0, 1);
+	for (int i = 0; i < STEPS; i++)
+	{
+		/* Now and then the caller oversleeps. */
+		if (i % 100 == 50)
+			pass_time(&server, between(0, 20 * USECS_PER_MS));
+		take(&server, true);
+		writes += server.wrote_mark;
+	}
+	CHECK(server.monotonic_us == STEPS * tick_us);
+	CHECK(writes <= 1 + 2 * server.monotonic_us / USECS_PER_SEC);
+	return true;
+}
+
+static bool
+restarts_do_not_pile_up_leases(void)
+{
+	Server server = random_server();
+
+	for (int i = 0; i < 100; i++)
+	{
+		take(&server, false);
+		CHECK(lead_ms(&server) <= SNOWID_MARK_LEASE_MS + server.layout.tick_ms);
+		restart(&server);
+		pass_time(&server, between(20, 500) * USECS_PER_MS);
+	}
+	return true;
+}
+
+#define PROPERTY(name)                                                         \
+	{                                                                          \
+#name, name                                                            \
+	}
+
+int
+main(int argc, char **argv)
+{
+	static const struct
+	{
+		const char *name;
+		bool (*holds)(void);
+	} properties[] = {
+		PROPERTY(fields_round_trip),
+		PROPERTY(range_bounds_are_exact),
+		PROPERTY(values_increase_through_any_fault),
+		PROPERTY(ticks_start_as_the_format_says),
+		PROPERTY(a_steady_clock_bounds_the_lead),
+		PROPERTY(a_clock_behind_gives_the_nominal_rate),
+		PROPERTY(restarts_do_not_pile_up_leases),
+	};
+	long seed = argc > 1 ? strtol(argv[1], NULL, 10) : 1;
+	int failed = 0;
+
+	memcpy(random_state, &seed, Min(sizeof(random_state), sizeof(seed)));
+	for (size_t i = 0; i < lengthof(properties); i++)
+	{
+		int done = 0;
+
+		while (done < CASES && properties[i].holds())
+			done++;
+		if (done < CASES)
+		{
+			printf("%s fails on case %d of seed %ld\n", properties[i].name,
+				   done, seed);
+			failed++;
+		}
+	}
+	printf("properties: %d passed, %d failed\n",
+		   (int) lengthof(properties) - failed, failed);
+	return failed > 0;
+}
