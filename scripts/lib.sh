@@ -97,6 +97,10 @@ mirror_postgresql() {
 		path=$("$pg_config" "$option")
 		mkdir -p "$destination$path"
 		cp -rsn "$path/." "$destination$path"
+		# conda's builds cannot do that, but pad their paths to be overwritten.
+		[[ $("$bin/pg_config" "$option") == "$destination"* ]] ||
+			OLD=$path MIRROR=$destination perl -0777 -pi -e \
+				'$n = length $ENV{MIRROR}; s/\0\K(\Q$ENV{OLD}\E\0)\0{$n}/$ENV{MIRROR}$1/g' "$bin/postgres"
 	done
 	# Installing over a link would write to the system's own snowid.
 	find "$destination" -type l -name 'snowid*' -delete
@@ -116,8 +120,8 @@ stage() {
 
 # start_cluster [SETTING...]: starts one from $bin, and points clients at it.
 start_cluster() {
-	export PGHOST=$work/cluster PGUSER=postgres PGDATABASE=postgres PATH=$bin:$PATH
-	mkdir -m 700 "$PGHOST"
+	PGHOST=$(mktemp -d "$work/cluster.XXX")
+	export PGHOST PGUSER=postgres PGDATABASE=postgres PATH=$bin:$PATH
 	give_to_server_user "$PGHOST"
 	(
 		cd "$work"
@@ -125,7 +129,8 @@ start_cluster() {
 		printf '%s\n' "listen_addresses = ''" "unix_socket_directories = '$PGHOST'" "$@" \
 			>>"$PGHOST/data/postgresql.conf"
 		# In a session of its own, so that Ctrl-C in psql does not stop it.
-		as_server_user setsid pg_ctl start -s -D "$PGHOST/data" -l "$PGHOST/log"
+		as_server_user setsid pg_ctl start -s -D "$PGHOST/data" -l "$PGHOST/log" ||
+			die "$(cat "$PGHOST/log")"
 	)
 }
 
