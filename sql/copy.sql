@@ -74,10 +74,10 @@ SELECT error_of(statement) ~ '^(0A000|42883|42846)' AS refused FROM unnest(ARRAY
 -- COPY obeys a REVOKE.
 GRANT INSERT ON filtered TO regress_snowid_user;
 BEGIN;
+GRANT pg_execute_server_program TO regress_snowid_user;
 REVOKE EXECUTE ON FUNCTION snowid_next() FROM PUBLIC;
 SET ROLE regress_snowid_user;
-COPY filtered (n) FROM STDIN;
-\.
+COPY filtered (n) FROM PROGRAM 'seq 1';
 ROLLBACK;
 
 SET client_min_messages = warning;
