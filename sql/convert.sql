@@ -131,7 +131,8 @@ SELECT error_of($$SELECT snowid_convert('by_wide', 'id')$$);
 
 -- Inheritance, on both sides.
 CREATE TABLE base (id serial);
-CREATE TABLE derived (PRIMARY KEY (id)) INHERITS (base);
+CREATE TABLE derived () INHERITS (base);
+ALTER TABLE derived ADD PRIMARY KEY (id);
 CREATE TABLE note (about int);
 CREATE TABLE derived_note (also int REFERENCES derived, FOREIGN KEY (about) REFERENCES derived) INHERITS (note);
 SELECT error_of($$SELECT snowid_convert('derived', 'id')$$);
