@@ -291,25 +291,29 @@ END
 $$;
 COMMENT ON FUNCTION snowid_internal.lock_own_table IS 'locks a table that the caller may alter';
 
-CREATE FUNCTION snowid_internal.check_key_column(rel regclass, col name) RETURNS void
+CREATE FUNCTION snowid_internal.find_key_column(rel regclass, col name) RETURNS name
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $$
 DECLARE
     key record;
 BEGIN
     -- A domain has its base type's output function.
-    SELECT attname, attinhcount, atttypid::regtype AS type,
+    SELECT attname, attinhcount, atttypid::regtype AS type, count(*) OVER () AS matches,
            typoutput IN ('int2out'::regproc, 'int4out'::regproc, 'int8out'::regproc) AS is_integer
     INTO key
     FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
-    WHERE attrelid = rel AND attnum > 0 AND lower(attname) = lower(col)
+    WHERE attrelid = rel AND attnum > 0
+      AND lower(btrim(attname, ' "')) = lower(btrim(col, ' "'))
     ORDER BY attname = col DESC;
 
-    IF key.attname IS DISTINCT FROM col THEN
+    IF NOT FOUND THEN
         RAISE undefined_column USING
             MESSAGE = format('column "%s" of table %s does not exist', col, rel),
-            HINT = CASE WHEN FOUND THEN format('Perhaps you meant %L.', key.attname)
-                        ELSE 'Give the name as it is stored, without double quotes.' END;
+            HINT = 'Give the name of the key''s column.';
+    ELSIF key.matches > 1 AND key.attname <> col THEN
+        RAISE ambiguous_column USING
+            MESSAGE = format('several columns of table %s are named like "%s"', rel, col),
+            HINT = 'Give the name as it is stored, in its letter case and without quotes.';
     ELSIF NOT key.is_integer THEN
         RAISE datatype_mismatch USING
             MESSAGE = format('column "%s" of table %s is of type %s', col, rel, key.type),
@@ -319,9 +323,11 @@ BEGIN
             MESSAGE = format('column "%s" of table %s is inherited', col, rel),
             HINT = 'Convert the topmost parent, which converts its partitions and children too.';
     END IF;
+    RETURN key.attname;
 END
 $$;
-COMMENT ON FUNCTION snowid_internal.check_key_column IS 'refuses a column that cannot be converted';
+COMMENT ON FUNCTION snowid_internal.find_key_column IS
+    'the stored name of a column, unless that cannot be converted';
 
 CREATE FUNCTION snowid_internal.check_key_values(rel regclass, col name, layout snowid_layout)
     RETURNS void
@@ -494,7 +500,7 @@ BEGIN
     END IF;
 
     PERFORM snowid_internal.lock_own_table(table_name);
-    PERFORM snowid_internal.check_key_column(table_name, column_name);
+    column_name := snowid_internal.find_key_column(table_name, column_name);
     PERFORM snowid_internal.prepare_to_widen(table_name, column_name);
 
     -- A converted column may rightly hold keys from a server whose clock is ahead.

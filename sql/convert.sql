@@ -236,8 +236,11 @@ SELECT error_of(format('SELECT snowid_convert(%s)', arguments)) FROM unnest(ARRA
     $$'odd', 't'$$, $$'odd', 'n'$$, $$'odd', 'f'$$, $$'odd', 'o'$$, $$'odd', 'a'$$, $$'odd', 'xmin'$$
 ]) arguments;
 SELECT split_part(error_of($$SELECT snowid_convert('odd', 'g')$$), ' | ', 2);
-SELECT snowid_convert('blocked', 'ID');
-SELECT snowid_convert('blocked', '"id"');
+CREATE TABLE typed (id bigint, "Key" bigint, "KEY" bigint);
+SELECT snowid_convert('Typed', ' ID ');
+SELECT snowid_convert('typed', '"id"');
+SELECT snowid_convert('typed', 'key');
+SELECT snowid_convert('typed', 'Key');
 SELECT snowid_convert('odd', 'ID');
 
 -- The caller's own rights apply.
