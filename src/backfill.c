@@ -25,6 +25,7 @@
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/fmgroids.h"
+#include "utils/hsearch.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
@@ -37,8 +38,16 @@
 #define Anum_first_id 1
 #define Anum_taken 2
 
-/* Past this many hops, a search leaves shortcuts for the next. */
-#define MAX_HOPS 1
+/* Bounds a call site's memory, at about 10 MB. */
+#define MAX_HINTS 250000
+
+/* What a call site has learnt: at least "taken" slots from this one are used.
+ */
+typedef struct Hint
+{
+	int64 first_id;
+	int64 taken;
+} Hint;
 
 typedef struct Ledger
 {
@@ -47,7 +56,35 @@ typedef struct Ledger
 	int64 slots_per_tick;
 	Relation table;
 	Relation index;
+	HTAB *hints;
 } Ledger;
+
+/* A full tick that a search went past. */
+typedef struct Hop
+{
+	int64 tick;
+	bool read_table;
+} Hop;
+
+static HTAB *
+hints_of(FmgrInfo *call_site)
+{
+	HASHCTL options = {.keysize = sizeof(int64),
+					   .entrysize = sizeof(Hint),
+					   .hcxt = call_site->fn_mcxt};
+
+	if (call_site->fn_extra != NULL &&
+		hash_get_num_entries(call_site->fn_extra) > MAX_HINTS)
+	{
+		hash_destroy(call_site->fn_extra);
+		call_site->fn_extra = NULL;
+	}
+	if (call_site->fn_extra == NULL)
+		call_site->fn_extra =
+			hash_create("snowid_at hints", 16, &options,
+						HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	return call_site->fn_extra;
+}
 
 static int64
 slot_id(const Ledger *ledger, int64 tick, int64 slot)
@@ -57,20 +94,41 @@ slot_id(const Ledger *ledger, int64 tick, int64 slot)
 }
 
 static int64
-taken_from(const Ledger *ledger, int64 tick)
+recall(const Ledger *ledger, int64 tick)
+{
+	int64 first_id = slot_id(ledger, tick, 0);
+	const Hint *hint = hash_search(ledger->hints, &first_id, HASH_FIND, NULL);
+
+	return hint != NULL ? hint->taken : 0;
+}
+
+static void
+remember(const Ledger *ledger, int64 tick, int64 taken)
+{
+	int64 first_id = slot_id(ledger, tick, 0);
+	Hint *hint = hash_search(ledger->hints, &first_id, HASH_ENTER, NULL);
+
+	hint->taken = taken;
+}
+
+/* The table's count for a tick, or "at_least" if that is more. */
+static int64
+read_taken(const Ledger *ledger, int64 tick, int64 at_least)
 {
 	SnapshotData dirty;
-	ScanKeyData key;
+	ScanKeyData keys[2];
 	SysScanDesc scan;
 	HeapTuple row;
-	int64 taken = 0;
+	int64 taken = at_least;
 	bool is_null;
 
 	InitDirtySnapshot(dirty);
-	ScanKeyInit(&key, Anum_first_id, BTEqualStrategyNumber, F_INT8EQ,
+	ScanKeyInit(&keys[0], Anum_first_id, BTEqualStrategyNumber, F_INT8EQ,
 				Int64GetDatum(slot_id(ledger, tick, 0)));
-	scan = systable_beginscan_ordered(ledger->table, ledger->index, &dirty, 1,
-									  &key);
+	ScanKeyInit(&keys[1], Anum_taken, BTGreaterStrategyNumber, F_INT8GT,
+				Int64GetDatum(at_least));
+	scan = systable_beginscan_ordered(ledger->table, ledger->index, &dirty,
+									  lengthof(keys), keys);
 	row = systable_getnext_ordered(scan, BackwardScanDirection);
 	if (HeapTupleIsValid(row))
 		taken = DatumGetInt64(heap_getattr(
@@ -80,7 +138,7 @@ taken_from(const Ledger *ledger, int64 tick)
 }
 
 static void
-record_taken(const Ledger *ledger, int64 tick, int64 taken)
+write_taken(const Ledger *ledger, int64 tick, int64 taken)
 {
 	Datum values[] = {Int64GetDatum(slot_id(ledger, tick, 0)),
 					  Int64GetDatum(taken)};
@@ -91,23 +149,45 @@ record_taken(const Ledger *ledger, int64 tick, int64 taken)
 		heap_form_tuple(RelationGetDescr(ledger->table), values, nulls));
 }
 
+/*
+ * Path compression, as in union-find, keeps crowded times linear.  It goes to
+ * the table only where reading the table was slow, and would save a hop.
+ */
+static void
+leave_shortcuts(const Ledger *ledger, List *hops, int64 end_tick)
+{
+	ListCell *cell;
+
+	foreach (cell, hops)
+	{
+		const Hop *hop = lfirst(cell);
+		int64 taken = (end_tick - hop->tick) * ledger->slots_per_tick;
+
+		remember(ledger, hop->tick, taken);
+		if (hop->read_table && hop != llast(hops))
+			write_taken(ledger, hop->tick, taken);
+	}
+}
+
 static int64
 take_slot(const Ledger *ledger, int64 tick)
 {
-	int64 *passed = NULL;
-	int hops = 0;
-	int capacity = 0;
+	List *hops = NIL;
 	int64 taken;
 
-	while ((taken = taken_from(ledger, tick)) >= ledger->slots_per_tick)
+	for (;;)
 	{
-		if (hops == capacity)
-		{
-			capacity = Max(capacity * 2, 8);
-			passed = passed ? repalloc(passed, capacity * sizeof(int64))
-							: palloc(capacity * sizeof(int64));
-		}
-		passed[hops++] = tick;
+		int64 known = recall(ledger, tick);
+		Hop *hop;
+
+		taken = known < ledger->slots_per_tick ? read_taken(ledger, tick, known)
+											   : known;
+		if (taken < ledger->slots_per_tick)
+			break;
+
+		hop = palloc(sizeof(Hop));
+		*hop = (Hop){tick, taken != known};
+		hops = lappend(hops, hop);
 		tick += taken / ledger->slots_per_tick;
 		if (tick > snowid_last_tick(ledger->layout))
 			ereport(ERROR, errcode(ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED),
@@ -117,12 +197,10 @@ take_slot(const Ledger *ledger, int64 tick)
 		CHECK_FOR_INTERRUPTS();
 	}
 
-	record_taken(ledger, tick, taken + 1);
-
-	/* Path compression, as in union-find, keeps crowded times linear. */
-	for (int i = 0; i < hops - MAX_HOPS; i++)
-		record_taken(ledger, passed[i],
-					 (tick - passed[i]) * ledger->slots_per_tick);
+	write_taken(ledger, tick, taken + 1);
+	if (taken > 0 || hops != NIL)
+		remember(ledger, tick, taken + 1);
+	leave_shortcuts(ledger, hops, tick);
 	return slot_id(ledger, tick, taken);
 }
 
@@ -152,6 +230,7 @@ snowid_at(PG_FUNCTION_ARGS)
 		snowid_identity_bits(layout, snowid_require_grant(0).worker_id,
 							 snowid_settings.datacenter_id, "snowid.");
 
+	ledger.hints = hints_of(fcinfo->flinfo);
 	ledger.table =
 		snowid_open_internal("backfill", RELKIND_RELATION, RowExclusiveLock);
 	ledger.index =
