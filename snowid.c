@@ -5,6 +5,8 @@
  */
 #include "postgres.h"
 
+#include <sys/mman.h>
+
 #include "catalog/pg_type.h"
 #include "fmgr.h"
 #include "miscadmin.h"
@@ -18,6 +20,7 @@
 #include "src/shared.h"
 
 #define MAX_BATCH 10000000
+#define HUGE_PAGE_SIZE ((Size) 2 << 20)
 
 SNOWID_MODULE_MAGIC;
 
@@ -73,6 +76,19 @@ snowid_next_in_layout(PG_FUNCTION_ARGS)
 	PG_RETURN_INT64(snowid_generate(generator));
 }
 
+/* Faulting a large array in by small pages costs far more than filling it. */
+static void
+prefer_huge_pages(char *start, Size size)
+{
+#ifdef MADV_HUGEPAGE
+	uintptr_t from = TYPEALIGN(HUGE_PAGE_SIZE, start);
+	uintptr_t until = TYPEALIGN_DOWN(HUGE_PAGE_SIZE, start + size);
+
+	if (from < until)
+		(void) madvise((void *) from, until - from, MADV_HUGEPAGE);
+#endif
+}
+
 /* Unlike construct_array(), needs no second copy of the elements. */
 static ArrayType *
 allocate_id_array(int count)
@@ -80,6 +96,7 @@ allocate_id_array(int count)
 	Size size = ARR_OVERHEAD_NONULLS(1) + count * sizeof(int64);
 	ArrayType *array = palloc(size);
 
+	prefer_huge_pages((char *) array, size);
 	SET_VARSIZE(array, size);
 	array->ndim = 1;
 	array->dataoffset = 0;
