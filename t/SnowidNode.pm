@@ -3,9 +3,10 @@ package SnowidNode;
 
 use strict;
 use warnings;
+use feature 'state';
 
 use parent 'PostgreSQL::Test::Cluster';
-use PostgreSQL::Test::Utils;
+use PostgreSQL::Test::Utils qw(append_to_file slurp_file);
 use POSIX qw(strftime);
 use Test::More;
 
@@ -18,6 +19,17 @@ use Test::More;
 sub primary
 {
 	my ($class, $name, %options) = @_;
+	my $self = $class->initialized($name, %options);
+
+	$self->start;
+	$self->sql('CREATE EXTENSION snowid');
+	return $self;
+}
+
+# A configured, empty node that has not started.  Takes primary()'s options.
+sub initialized
+{
+	my ($class, $name, %options) = @_;
 	my $self = $class->create($name, %options);
 	my $worker_id = exists $options{worker_id} ? $options{worker_id} : 1;
 	my $preload = $ENV{SNOWID_PRELOAD} // '';
@@ -25,9 +37,11 @@ sub primary
 	$self->init(allows_streaming => 1, @{ $options{init} // [] });
 	$self->append_conf('postgresql.conf', "shared_preload_libraries = '$preload'");
 	$self->append_conf('postgresql.conf', "snowid.worker_id = $worker_id") if defined $worker_id;
+
+	# Replication would take a forward step for a silent peer.
+	$self->append_conf('postgresql.conf', "wal_sender_timeout = 0\nwal_receiver_timeout = 0")
+	  if defined $options{clock};
 	$self->append_conf('postgresql.conf', $options{conf} // '');
-	$self->start;
-	$self->sql('CREATE EXTENSION snowid');
 	return $self;
 }
 
@@ -60,10 +74,36 @@ sub copy
 sub set_clock
 {
 	my ($self, $offset) = @_;
+
+	return $self->freeze_clock(1000 * time) if $offset eq 'frozen';
+	return $self->_write_clock(sprintf '%+.3f', $offset);
+}
+
+# Stops the clock in the middle of this Unix millisecond.
+sub freeze_clock
+{
+	my ($self, $ms) = @_;
+
+	return $self->_write_clock(
+		strftime('%F %T', gmtime int($ms / 1000)) . sprintf('.%03d5', $ms % 1000));
+}
+
+# Steps the clock an hour further than any leap before it.  Once it is set
+# back, only a mark written since this leap can cover the IDs made meanwhile.
+sub leap
+{
+	my ($self) = @_;
+
+	state $offset = 0;
+	return $self->set_clock($offset += 3600);
+}
+
+sub _write_clock
+{
+	my ($self, $setting) = @_;
 	my $file = $self->{snowid_clock_file} //= $self->basedir . '/clock';
 
-	append_to_file("$file.new",
-		$offset eq 'frozen' ? strftime('%F %T', localtime) : sprintf('%+.3f', $offset));
+	append_to_file("$file.new", $setting);
 	rename "$file.new", $file or BAIL_OUT("could not rename $file.new: $!");
 	return;
 }
@@ -79,7 +119,8 @@ sub _clock_environment
 		FAKETIME_TIMESTAMP_FILE => $self->{snowid_clock_file},
 		FAKETIME_NO_CACHE => 1,
 		FAKETIME_DONT_FAKE_MONOTONIC => 1,
-		NO_FAKE_STAT => 1
+		NO_FAKE_STAT => 1,
+		TZ => 'UTC'
 	);
 }
 
@@ -107,6 +148,19 @@ sub crash
 	return $self->start;
 }
 
+# Kills the backend that a query names, and waits for the recovery that follows.
+# Needs restart_after_crash.
+sub kill_backend
+{
+	my ($self, $pid_query) = @_;
+	my $pid = $self->sql($pid_query);
+	my $log_size = -s $self->logfile;
+
+	die "no backend to kill\n" unless $pid =~ /^[1-9]\d*$/ && kill 'KILL', $pid;
+	$self->wait_for_log(qr/ready to accept connections/, $log_size);
+	return;
+}
+
 # The output of statements that must succeed.
 sub sql
 {
@@ -121,6 +175,56 @@ sub next_id
 
 	return $self->sql(defined $layout ? "SELECT snowid_next('$layout')" : 'SELECT snowid_next()',
 		$database);
+}
+
+# Adds rows to the table "keys", creating it if need be, and returns its greatest ID.
+sub fill
+{
+	my ($self, $database) = @_;
+
+	return $self->sql(<<~'SQL', $database);
+		CREATE TABLE IF NOT EXISTS keys (id bigint PRIMARY KEY DEFAULT snowid_next());
+		INSERT INTO keys SELECT FROM generate_series(1, 100);
+		SELECT max(id) FROM keys;
+		SQL
+}
+
+# An expression over snowid_status.
+sub status
+{
+	my ($self, $expression, $database) = @_;
+
+	return $self->sql("SELECT $expression FROM snowid_status", $database);
+}
+
+sub mark_file
+{
+	my ($self) = @_;
+
+	return $self->data_dir . '/snowid.mark';
+}
+
+# In Unix milliseconds, as is database_mark().
+sub server_mark
+{
+	my ($self) = @_;
+
+	return -e $self->mark_file ? unpack('q', slurp_file($self->mark_file)) : 0;
+}
+
+sub database_mark
+{
+	my ($self, $database) = @_;
+
+	return $self->sql('SELECT last_value FROM snowid_internal.mark', $database);
+}
+
+# Both marks, to compare before and after an error.
+sub marks
+{
+	my ($self, $database) = @_;
+
+	return join ' ', $self->server_mark, $self->database_mark($database);
 }
 
 # Adds a database with the extension.
@@ -156,6 +260,22 @@ sub configure
 	# The postmaster starts no backend between logging this and reading the files.
 	$self->wait_for_log(qr/received SIGHUP/, $log_size);
 	return;
+}
+
+# Tests that the next ID is greater than $id, although the clock is behind $id's
+# time.  Takes the options database and layout.
+sub continues_after
+{
+	my ($self, $id, $name, %options) = @_;
+	my $layout = $options{layout} // 'default';
+	my $verdict = $self->sql(<<~"SQL", $options{database});
+		SELECT CASE WHEN snowid_time($id, '$layout') <= clock_timestamp() THEN 'the clock is not behind'
+		            WHEN snowid_next('$layout') <= $id THEN 'not greater'
+		            ELSE 'greater' END
+		SQL
+
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+	return is($verdict, 'greater', $name);
 }
 
 # Tests that SQL fails with this SQLSTATE, a matching message and a hint.

@@ -1,0 +1,114 @@
+# A mark file that is missing, damaged or out of reach.
+use strict;
+use warnings;
+
+use SnowidNode;
+use Test::More;
+
+my $node = SnowidNode->primary('main', clock => 0);
+my $file = $node->mark_file;
+my @slot_offsets = (0, 4096);
+
+# Its own mark is always out of date, so only the file protects it.
+$node->add_database('second');
+
+sub corrupt
+{
+	my (@offsets) = @_;
+
+	open my $handle, '+<:raw', $file or die "could not open $file: $!\n";
+	for my $offset (@offsets)
+	{
+		seek $handle, $offset, 0;
+		print {$handle} pack('q', 1);
+	}
+	return close $handle;
+}
+
+# Generates, then restarts with the clock behind and the file damaged.  Returns the last ID.
+sub restart_after
+{
+	my ($damage) = @_;
+
+	$node->leap;
+	my $id = $node->fill;
+	$node->stop;
+	$damage->() or die "could not damage $file: $!\n";
+	$node->set_clock(0);
+	$node->start;
+	return $id;
+}
+
+subtest 'missing' => sub {
+	my $id = restart_after(sub { unlink $file });
+	cmp_ok($node->next_id(undef, 'second'), '<', $id, 'looks like a first start');
+	$node->continues_after($id, "so only a database's own mark protects it");
+
+	unlink $file or die "could not remove $file: $!\n";
+	$id = restart_after(sub { -e $file });
+	$node->continues_after($id, 'a running server writes it again', database => 'second');
+};
+
+subtest 'one slot left' => sub {
+	my %damages = (
+		'the first corrupt' => sub { corrupt($slot_offsets[0]) },
+		'the second corrupt' => sub { corrupt($slot_offsets[1]) },
+		'the second cut off' => sub { truncate $file, $slot_offsets[1] }
+	);
+
+	$node->continues_after(restart_after($damages{$_}), $_, database => 'second')
+	  for sort keys %damages;
+};
+
+subtest 'no slot left' => sub {
+	my %damages = (
+		'both corrupt' => sub { corrupt(@slot_offsets) },
+		'cut short' => sub { truncate $file, 10 },
+		'empty' => sub { truncate $file, 0 }
+	);
+
+	for my $name (sort keys %damages)
+	{
+		my $id = restart_after($damages{$name});
+		my $mark = $node->database_mark;
+
+		$node->fails_with("SELECT $_", 'XX001', qr/is corrupt/, "$name: SELECT $_ fails")
+		  for 'snowid_next()', '* FROM snowid_status';
+		is($node->database_mark, $mark, "$name: the database's mark stays");
+		unlink $file or die "could not remove $file: $!\n";
+		$node->continues_after($id, "$name: removing it needs no restart");
+	}
+};
+
+subtest 'unreadable' => sub {
+	my $id = restart_after(sub { chmod 0, $file });
+
+	$node->fails_with('SELECT snowid_next()', '42501', qr/could not open/, 'is an error');
+	chmod 0600, $file;
+	$node->continues_after($id, 'until it can be read', database => 'second');
+};
+
+subtest 'unwritable' => sub {
+	my $marks = $node->marks;
+
+	chmod 0400, $file;
+	$node->set_clock(365 * 86_400);
+	$node->fails_with(
+		'SELECT snowid_next()',
+		'42501',
+		qr/could not open/,
+		"is an error on attempt $_"
+	) for 1, 2;
+	$node->set_clock(0);
+	is($node->marks, $marks, 'which moves no mark');
+	is($node->status(q{ahead < '1 day'}), 't', 'and no counter');
+
+	chmod 0600, $file;
+	$node->continues_after(
+		restart_after(sub { 1 }),
+		'until it can be written',
+		database => 'second'
+	);
+};
+
+done_testing();
