@@ -1,0 +1,247 @@
+# Clients in two databases and five layouts, under random clock steps, kills and failovers.
+#
+#   SNOWID_CHAOS_SEED    chooses the faults and the calls, but not their timing (default 1)
+#   SNOWID_CHAOS_FAULTS  how many faults to inject (default 10, one deal of the deck)
+#   SNOWID_CHAOS_IDS     the least number of IDs to check (default 1000000)
+use strict;
+use warnings;
+
+use FindBin;
+use lib "$FindBin::RealBin/chaos";
+
+use Checker;
+use IPC::Run;
+use JSON::PP;
+use List::Util qw(all max);
+use SnowidNode;
+use Test::More;
+use Time::HiRes qw(clock_gettime CLOCK_MONOTONIC);
+
+my $seed = $ENV{SNOWID_CHAOS_SEED} // 1;
+my $fault_count = $ENV{SNOWID_CHAOS_FAULTS} // 10;
+my $ids_per_fault = ($ENV{SNOWID_CHAOS_IDS} // 1_000_000) / $fault_count;
+
+# The checker unpacks IDs by these numbers, and not with snowid's decoders.
+my @columns =
+  qw(definition epoch_ms tick_ms time_shift worker_shift worker_bits sequence_shift sequence_bits largest_batch);
+my %layouts;
+@{ $layouts{ $_->[0] } }{@columns} = @$_[ 1 .. @columns ]
+  for (
+	[ default => 'default', 1288834974657, 1, 22, 12, 10, 0, 12, 40_000 ],
+	[ bulk => 'bulk', 1288834974657, 1, 22, 16, 6, 0, 16, 100_000 ],
+	[ js53 => 'js53', 1577836800000, 1, 12, 7, 5, 0, 7, 1000 ],
+	[ sonyflake => 'sonyflake', 1409529600000, 10, 24, 0, 16, 16, 8, 500 ],
+	[   seconds => 'time:33 worker:10 sequence:16 epoch:2020-01-01 tick:1s',
+		1577836800000, 1000, 26, 16, 10, 0, 16, 1000
+	]
+  );
+
+my @databases = qw(postgres second);
+my $checker = Checker->new(\%layouts);
+my $node = SnowidNode->primary('server_0', clock => 0, conf => <<~'CONF');
+	restart_after_crash = on
+	log_statement = none
+	max_connections = 20
+	shared_buffers = 16MB
+	wal_keep_size = 64MB
+	CONF
+my ($worker_id, $offset, $highest_offset, $lives, $id_count) = (1, 0, 0, 0, 0);
+my (@errors, %injected);
+
+# The present life of the server: its clients, their calls, and the clock's steps.
+my ($clients, @last_began, @calls, @steps, $timer);
+
+# Apart from rand(), which the test modules also draw on.
+my $random_state = $seed;
+
+sub random_below
+{
+	my ($limit) = @_;
+
+	$random_state = ($random_state * 1_103_515_245 + 12_345) % 2**31;
+	return int($random_state / 2**31 * $limit);
+}
+
+sub start_clients
+{
+	my @commands;
+
+	@last_began = (0) x 4;
+	@calls = @steps = ();
+	for my $client (keys @last_began)
+	{
+		my $database = $databases[ $client % @databases ];
+		my $receive = sub {
+			push @calls, { %{ decode_json(shift) }, database => $database };
+			$last_began[$client] = $calls[-1]{began};
+			$id_count += $calls[-1]{count};
+		};
+
+		push @commands, '&',
+		  [ $^X, "$FindBin::RealBin/chaos/client.pl",
+			$node->connstr($database), random_below(2**31),
+			encode_json(\%layouts)
+		  ],
+		  '>', IPC::Run::new_chunker, $receive, '2>', IPC::Run::new_chunker, sub {
+			push @errors, grep { /ERROR:|PANIC:/ } shift;
+		  };
+	}
+	$timer =
+	  IPC::Run::timeout($PostgreSQL::Test::Utils::timeout_default, exception => 'clients stalled');
+	$clients = IPC::Run::start(@commands[ 1 .. $#commands ], $timer);
+	return;
+}
+
+# Until every client has made a new call, and together they have their share of IDs.
+sub run_clients
+{
+	my $since = clock_gettime(CLOCK_MONOTONIC);
+	my $wanted = $id_count + $ids_per_fault;
+
+	until ($id_count >= $wanted && all { $_ > $since } @last_began)
+	{
+		die "a client failed: @errors\n" if @errors;
+		$timer->start;
+		$clients->pump;
+	}
+	return;
+}
+
+# The lead may grow by a lease and a tick of the coarsest layout in each life.
+sub most_lead
+{
+	return 5 + 1 + 2 * ($lives + 1);
+}
+
+# Once the server is down, or has dropped its clients.
+sub end_life
+{
+	$clients->finish;
+	$checker->check_life(\@calls,
+		{ steps => \@steps, limit_ms => 1000 * (time + 1 + $highest_offset + most_lead()) });
+	$lives++;
+	return;
+}
+
+sub step_to
+{
+	($offset) = @_;
+	my $began = clock_gettime(CLOCK_MONOTONIC);
+
+	$highest_offset = max($highest_offset, $offset);
+	$node->set_clock($offset);
+	push @steps, [ $began, clock_gettime(CLOCK_MONOTONIC) ];
+	return;
+}
+
+# Never so far that a promoted server would exceed snowid.max_clock_skew.
+sub step_back
+{
+	my $size = (0.001, 0.05, 5, 600, 8 * 3600)[ random_below(5) ];
+
+	return step_to(max($offset - $size, $highest_offset - 86_400));
+}
+
+# Past the IDs so far, as a rule, so that the clock leads again.
+sub step_forward
+{
+	return step_to($highest_offset + 10 + random_below(3600));
+}
+
+sub restart_by
+{
+	my ($method, @arguments) = @_;
+
+	step_back() if random_below(4);
+	$node->$method(@arguments);
+	end_life();
+	return start_clients();
+}
+
+# The greatest stored ID by database and layout.
+sub survivors
+{
+	my $query = 'SELECT layout, max(id) FROM keys GROUP BY 1';
+
+	return { map { $_ => { split /[|\n]/, $node->sql($query, $_) } } @databases };
+}
+
+sub fail_over
+{
+	my (%options) = @_;
+	my $standby = $node->copy('server_' . ($lives + 1), standby => 1, clock => $offset);
+
+	# Leaves the standby's clock and mark file behind.
+	step_forward();
+	run_clients();
+	$node->wait_for_catchup($standby);
+	if ($options{lose_wal})
+	{
+		$standby->stop;
+		step_forward();
+		run_clients();
+	}
+	$node->stop('immediate');
+	end_life();
+	$node->clean_node;
+
+	$node = $standby;
+	$node->start if $options{lose_wal};
+	step_back();
+	$node->promote;
+	unless (random_below(4))
+	{
+		$worker_id = random_below(32);
+		$node->configure('snowid.worker_id' => $worker_id);
+	}
+	$checker->replace_server($worker_id, survivors());
+	return start_clients();
+}
+
+my %faults = (
+	'step back' => \&step_back,
+	'step forward' => \&step_forward,
+	'restart' => sub { restart_by('restart') },
+	'immediate stop' => sub { restart_by('crash') },
+	'kill -9' => sub {
+		restart_by(
+			kill_backend => q{SELECT max(pid) FROM pg_stat_activity WHERE query ~ '^WITH made'});
+	},
+	'failover' => sub { fail_over() },
+	'failover that loses WAL' => sub { fail_over(lose_wal => 1) }
+);
+my @deck;
+
+$node->add_database('second');
+$node->sql('CREATE TABLE keys (layout text, id bigint)', $_) for @databases;
+$checker->replace_server($worker_id, {});
+start_clients();
+
+for (1 .. $fault_count)
+{
+	@deck = (sort(keys %faults), ('step back') x 2, 'step forward') unless @deck;
+	my $fault = splice @deck, random_below(scalar @deck), 1;
+
+	run_clients();
+	note "injecting: $fault";
+	$faults{$fault}->();
+	$injected{$fault}++;
+}
+run_clients();
+$node->stop;
+end_life();
+
+is($checker->violation('unique'), undef, 'no server repeats an ID');
+is($checker->violation('increasing'), undef, 'IDs increase');
+is($checker->violation('survivors'),
+	undef, 'after a failover, IDs are above the rows that survived');
+is($checker->violation('time'), undef, 'times are neither early nor too late');
+is($checker->violation('fields'),
+	undef, 'IDs have the right worker and stay out of the reserved slice');
+is("@errors", '', 'no call fails but by losing its server');
+
+my $summary = "seed $seed: $id_count IDs, $fault_count faults ("
+  . join(', ', map { "$_: $injected{$_}" } sort keys %injected) . ')';
+$ENV{SNOWID_CHAOS_FAULTS} ? diag $summary : note $summary;
+
+done_testing();
