@@ -16,3 +16,10 @@ PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 
 $(OBJS) $(OBJS:.o=.bc): $(wildcard src/*.h)
+
+# The source archive for PGXN, of the last commit.
+DIST = snowid-$(shell sed -n 's/^  "version": "\(.*\)",/\1/p' $(srcdir)/META.json)
+
+.PHONY: dist
+dist:
+	git -C $(srcdir) archive --prefix=$(DIST)/ -o '$(CURDIR)/$(DIST).zip' HEAD
