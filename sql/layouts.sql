@@ -23,6 +23,7 @@ SELECT spelling::snowid_layout::text, count(*) FROM (
 ) s (spelling) GROUP BY 1;
 SELECT 'time:40 sequence:10 epoch:2020-03-04'::snowid_layout AS march,
        'time:40 sequence:10 epoch:4 Mar 2020'::snowid_layout AS also_march;
+SELECT split_part(error_of($$SELECT 'time:9 sequence:3 epoch:2feb-0020'::snowid_layout$$), ' | ', 1) AS as_under_mdy;
 SET TimeZone = 'UTC';
 SET DateStyle = 'ISO';
 

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "utils/datetime.h"
 #include "utils/timestamp.h"
 
@@ -71,12 +72,25 @@ decode(const char *text, struct pg_tm *tm, fsec_t *usecs, int *zone)
 	int types[MAXDATEFIELDS];
 	int count;
 	int kind;
+	int session_order = DateOrder;
+	volatile bool decoded = false;
 
-	return ParseDateTime(text, workspace, sizeof(workspace), fields, types,
-						 MAXDATEFIELDS, &count) == 0 &&
-		   snowid_decode_datetime(fields, types, count, &kind, tm, usecs,
-								  zone) == 0 &&
-		   kind == DTK_DATE;
+	/* Even beside a month's name, the parser asks which number is the day. */
+	DateOrder = DATEORDER_MDY;
+	PG_TRY();
+	{
+		decoded = ParseDateTime(text, workspace, sizeof(workspace), fields,
+								types, MAXDATEFIELDS, &count) == 0 &&
+				  snowid_decode_datetime(fields, types, count, &kind, tm, usecs,
+										 zone) == 0 &&
+				  kind == DTK_DATE;
+	}
+	PG_FINALLY();
+	{
+		DateOrder = session_order;
+	}
+	PG_END_TRY();
+	return decoded;
 }
 
 static const char *
