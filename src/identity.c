@@ -31,7 +31,7 @@ snowid_require_generation(void)
 			ERROR, errcode(ERRCODE_CONFIG_FILE_ERROR),
 			errmsg("the value given for %s was rejected", rejected),
 			errhint(
-				"Give it a valid value in the server's configuration and reload. If PGOPTIONS, ALTER ROLE or ALTER DATABASE sets it, remove that and reconnect."));
+				"Give it a valid value in the server's configuration and reload. If SET, PGOPTIONS, ALTER ROLE or ALTER DATABASE sets it, remove that and reconnect."));
 	if (has_worker_id && snowid_uses_registry())
 		ereport(
 			ERROR, errcode(ERRCODE_CONFIG_FILE_ERROR),

@@ -12,6 +12,7 @@
  */
 #include "postgres.h"
 
+#include "access/parallel.h"
 #include "miscadmin.h"
 #include "utils/guc.h"
 
@@ -55,6 +56,20 @@ static struct
 	 &snowid_settings.registry_max_worker_id, 1023, 0, MAX_IDENTITY},
 };
 
+/*
+ * A SET leaves the configured value beneath it, as the reset value.  But a
+ * parallel worker gets only the value on top.
+ */
+static bool
+placeholder_was_set(const char *name)
+{
+	const struct config_generic *placeholder = snowid_find_setting(name);
+
+	return placeholder != NULL &&
+		   (placeholder->reset_source != PGC_S_DEFAULT ||
+			(IsParallelWorker() && placeholder->source != PGC_S_DEFAULT));
+}
+
 void
 snowid_define_settings(void)
 {
@@ -62,9 +77,7 @@ snowid_define_settings(void)
 	for (size_t i = 0; i < lengthof(integers); i++)
 	{
 		const char *name = integers[i].name;
-		const struct config_generic *placeholder = snowid_find_setting(name);
-		bool was_set =
-			placeholder && placeholder->reset_source != PGC_S_DEFAULT;
+		bool was_set = placeholder_was_set(name);
 
 		DefineCustomIntVariable(
 			name, integers[i].description, NULL, integers[i].variable,
