@@ -92,7 +92,7 @@ mirror_postgresql() {
 	local pg_config=$1 destination=$2 option path
 	bin=$destination$("$pg_config" --bindir)
 	mkdir -p "$bin"
-	cp -L "$("$pg_config" --bindir)"/{postgres,initdb,psql,pgbench,pg_*} "$bin"
+	cp -L "$("$pg_config" --bindir)"/{postgres,initdb,psql,pgbench,vacuumdb,pg_*} "$bin"
 	for option in --sharedir --pkglibdir; do
 		path=$("$pg_config" "$option")
 		mkdir -p "$destination$path"
