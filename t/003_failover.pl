@@ -25,12 +25,14 @@ subtest 'a standby' => sub {
 	  "SELECT snowid_decode($first_id), snowid_time($first_id), snowid_worker($first_id)";
 	is($new->sql($decode), $old->sql($decode), 'decodes');
 
-	# This leaves the two servers' pages different.
-	$old->sql(q{SELECT nextval('snowid_internal.mark')});
+	# An unlogged nextval changes the mark's low byte here only, and the next mark keeps that byte.
 	$old->leap;
 	$old->fill;
+	my $stray = $old->sql(q{SELECT nextval('snowid_internal.mark')});
+	$old->freeze_clock($stray + 256 * 100 - 1000);
+	$old->fill;
 	$old->wait_for_catchup($new);
-	is($new->database_mark, $old->database_mark, 'gets the mark, even after a stray nextval');
+	is($new->database_mark, $stray + 256 * 100, 'gets the mark, even after a stray nextval');
 	is($new->status(q{worker_id, ahead > '30 min'}), '1|t', 'shows the lead it would start with');
 };
 
