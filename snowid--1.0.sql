@@ -1,7 +1,9 @@
 \echo Use "CREATE EXTENSION snowid" to load this file. \quit
 
 -- Nothing here may depend on the caller's search_path: a function is C, or has
--- a body that is resolved now, or pins the path.
+-- a body that is resolved now, or pins the path.  Until this script pins its own,
+-- the target schema is on it, where other roles may have planted overloads.  So
+-- up to there, a call either is qualified or matches its function exactly.
 
 CREATE SCHEMA snowid_internal;
 COMMENT ON SCHEMA snowid_internal IS 'snowid''s state and helper functions';
@@ -42,6 +44,7 @@ COMMENT ON FUNCTION snowid_internal.presets IS 'the rows of snowid_layouts';
 
 CREATE VIEW snowid_layouts AS SELECT * FROM snowid_internal.presets();
 COMMENT ON VIEW snowid_layouts IS 'the preset layouts';
+GRANT SELECT ON snowid_layouts TO PUBLIC;
 
 
 -- Generating
@@ -49,7 +52,7 @@ COMMENT ON VIEW snowid_layouts IS 'the preset layouts';
 CREATE SEQUENCE snowid_internal.mark MINVALUE 0;
 COMMENT ON SEQUENCE snowid_internal.mark IS
     'a time, in Unix milliseconds, that no ID generated in this database has reached';
-SELECT pg_extension_config_dump('snowid_internal.mark', '');
+SELECT pg_catalog.pg_extension_config_dump('snowid_internal.mark', '');
 
 CREATE FUNCTION snowid_internal.next_support(internal) RETURNS internal
     AS 'MODULE_PATHNAME', 'snowid_next_support' LANGUAGE c STRICT;
@@ -84,6 +87,7 @@ COMMENT ON FUNCTION snowid_internal.status IS 'the row of snowid_status';
 
 CREATE VIEW snowid_status AS SELECT * FROM snowid_internal.status();
 COMMENT ON VIEW snowid_status IS 'this server''s identity, lead over the clock and counts since start-up';
+GRANT SELECT ON snowid_status TO PUBLIC;
 
 
 -- Fields
@@ -186,7 +190,7 @@ CREATE TABLE snowid_internal.backfill (
 CREATE INDEX backfill_index ON snowid_internal.backfill (first_id, taken);
 ALTER TABLE snowid_internal.backfill REPLICA IDENTITY FULL;
 COMMENT ON TABLE snowid_internal.backfill IS 'the reserved IDs that snowid_at has used';
-SELECT pg_extension_config_dump('snowid_internal.backfill', '');
+SELECT pg_catalog.pg_extension_config_dump('snowid_internal.backfill', '');
 
 CREATE FUNCTION snowid_at(ts timestamptz, layout snowid_layout DEFAULT 'default')
     RETURNS bigint
@@ -196,22 +200,24 @@ COMMENT ON FUNCTION snowid_at(timestamptz, snowid_layout) IS 'a new ID for a pas
 
 -- Migration
 
+-- These bodies are text, so that they resolve under their pinned path and not this script's.
 CREATE FUNCTION snowid_internal.column_tree(rel regclass, col name)
-    RETURNS TABLE (relid oid, attnum smallint) LANGUAGE sql STABLE
-BEGIN ATOMIC
+    RETURNS TABLE (relid oid, attnum smallint)
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+AS $$
     WITH RECURSIVE tree (relid) AS (
         SELECT rel::oid
         UNION SELECT inhrelid FROM tree JOIN pg_inherits ON inhparent = relid
     )
     SELECT attrelid, attnum FROM tree JOIN pg_attribute ON attrelid = relid AND attname = col;
-END;
+$$;
 COMMENT ON FUNCTION snowid_internal.column_tree IS
     'a column, and its copies in partitions and child tables';
 
 CREATE FUNCTION snowid_internal.narrow_columns(rel regclass, col name)
     RETURNS TABLE (relid regclass, attnum smallint, attname name, atttype regtype, inherited boolean)
-    LANGUAGE sql STABLE
-BEGIN ATOMIC
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+AS $$
     WITH RECURSIVE inheritance AS (
         SELECT inhparent, p.attnum AS parent_attnum, inhrelid, c.attnum AS child_attnum
         FROM pg_inherits
@@ -232,13 +238,14 @@ BEGIN ATOMIC
     SELECT attrelid, attnum, attname, atttypid, attinhcount > 0
     FROM reached JOIN pg_attribute USING (attrelid, attnum)
     WHERE attlen IN (2, 4);
-END;
+$$;
 COMMENT ON FUNCTION snowid_internal.narrow_columns IS
     'the columns that must become bigint if a key is to hold IDs';
 
 CREATE FUNCTION snowid_internal.obstacles(rel regclass, num smallint)
-    RETURNS SETOF text LANGUAGE sql STABLE
-BEGIN ATOMIC
+    RETURNS SETOF text
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+AS $$
     SELECT CASE WHEN r.rulename = '_RETURN'
                     THEN pg_describe_object('pg_class'::regclass, r.ev_class, 0)
                 WHEN g.adnum <> num
@@ -252,7 +259,7 @@ BEGIN ATOMIC
                        'pg_proc'::regclass, 'pg_publication_rel'::regclass)
            -- A generated column depends through its expression or, in PostgreSQL 14, directly.
            OR g.adnum <> num OR objsubid <> 0);
-END;
+$$;
 COMMENT ON FUNCTION snowid_internal.obstacles IS 'the objects that keep a column''s type from changing';
 
 -- A key in the current tick may lie above our next ID merely because it has
@@ -519,6 +526,9 @@ $$;
 COMMENT ON FUNCTION snowid_convert(regclass, name, snowid_layout) IS
     'makes an integer key take new values from snowid_next, widening it and all that refers to it';
 
+-- Nothing from here on names the target schema's objects.
+SET LOCAL search_path = pg_catalog, pg_temp;
+
 
 -- The registry of worker IDs
 --
@@ -540,7 +550,7 @@ CREATE TABLE snowid_internal.leases (
     expires_at timestamptz NOT NULL
 );
 COMMENT ON TABLE snowid_internal.leases IS 'every worker ID that this registry has handed out';
-SELECT pg_extension_config_dump('snowid_internal.leases', '');
+SELECT pg_catalog.pg_extension_config_dump('snowid_internal.leases', '');
 
 CREATE VIEW snowid_registry.leases AS
     SELECT worker_id, holder, address, expires_at = 'infinity' AS reserved,
@@ -576,14 +586,15 @@ COMMENT ON FUNCTION snowid_internal.commit_durably IS
 CREATE FUNCTION snowid_registry.renew(
     token uuid, duration interval DEFAULT '1 minute', ids_until timestamptz DEFAULT NULL)
     RETURNS snowid_registry.lease
-    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '5s'
 AS $$
 DECLARE
     clock timestamptz := clock_timestamp();
     wanted timestamptz := coalesce(renew.ids_until, clock + duration);
     lease snowid_registry.lease;
 BEGIN
-    IF (duration > '0' AND duration <= '2 days') IS NOT TRUE THEN
+    -- Intervals compare as if a year had 360 days, so compare the times.
+    IF (clock + duration > clock AND clock + duration <= clock + '48 hours') IS NOT TRUE THEN
         RAISE invalid_parameter_value USING
             MESSAGE = format('a lease cannot last %L', duration),
             HINT = 'Ask for a positive duration of at most 2 days.';
@@ -654,7 +665,7 @@ CREATE FUNCTION snowid_registry.claim(
     token uuid DEFAULT gen_random_uuid(), ids_until timestamptz DEFAULT NULL,
     restarted boolean DEFAULT false)
     RETURNS snowid_registry.lease
-    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '5s'
 AS $$
 DECLARE
     hash bytea := snowid_internal.token_hash(token);
@@ -668,8 +679,9 @@ BEGIN
     END IF;
 
     -- Repeating a claim renews it, so a lost reply costs nothing.
-    IF NOT EXISTS (SELECT FROM snowid_internal.leases WHERE token_hash = hash) THEN
-        LOCK snowid_internal.leases IN SHARE ROW EXCLUSIVE MODE;
+    WHILE NOT EXISTS (SELECT FROM snowid_internal.leases WHERE token_hash = hash) LOOP
+        -- This keeps out other claims only: a renewal or reservation may still get there first.
+        LOCK snowid_internal.leases IN SHARE UPDATE EXCLUSIVE MODE;
         chosen := snowid_internal.choose_worker_id(
             holder, min_worker_id, max_worker_id,
             greatest(clock_timestamp(), claim.ids_until - duration), restarted);
@@ -683,8 +695,10 @@ BEGIN
         VALUES (chosen, holder, inet_client_addr(), hash, 'epoch', 'epoch', '-infinity')
         ON CONFLICT (worker_id) DO UPDATE
         SET holder = excluded.holder, address = excluded.address,
-            token_hash = excluded.token_hash, ids_from = l.ids_until;
-    END IF;
+            token_hash = excluded.token_hash, ids_from = l.ids_until
+        WHERE l.expires_at <= clock_timestamp()
+           OR (restarted AND l.holder = excluded.holder AND l.token_hash IS NOT NULL);
+    END LOOP;
     RETURN snowid_registry.renew(token, duration, ids_until);
 END
 $$;
@@ -778,5 +792,4 @@ GRANT USAGE ON SCHEMA snowid_internal TO PUBLIC;
 GRANT SELECT ON ALL TABLES IN SCHEMA snowid_internal TO PUBLIC;
 GRANT SELECT ON ALL SEQUENCES IN SCHEMA snowid_internal TO PUBLIC;
 GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA snowid_internal TO PUBLIC;
-GRANT SELECT ON snowid_layouts, snowid_status TO PUBLIC;
 REVOKE ALL ON ALL FUNCTIONS IN SCHEMA snowid_registry FROM PUBLIC;

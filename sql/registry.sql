@@ -37,6 +37,7 @@ SELECT error_of(statement) FROM unnest(ARRAY[
     format('SELECT renew(%L)', :'lost_token'), $$SELECT claim('late', '1 min', 10, 11)$$,
     $$SELECT claim('wild', ids_until => now() + '1 year')$$, $$SELECT claim(NULL)$$,
     $$SELECT claim('x', '1 min', 5, 4)$$, $$SELECT claim('x', '0')$$, $$SELECT claim('x', '1 year')$$,
+    $$SELECT claim('x', '100 years -35999 days')$$,
     $$SELECT reserve(0, 'x')$$, $$SELECT reserve(1, 'other')$$, $$SELECT reserve(-1, 'x')$$]) statement;
 SELECT unreserve(1), unreserve(1), unreserve(0);
 SELECT worker_id, ids_from > now() + '59 min' AS starts_above FROM claim('seventh', '1 min', 1, 1);
