@@ -26,12 +26,26 @@ typedef struct Call
 	PGconn *connection;
 	int64 deadline_us;
 	bool ends_on_shutdown;
+	const char *warning;
 } Call;
 
 /*
- * libpq's complaints about a malformed string quote it, password included.  In
- * a URI, a raw "@" or "/" in the password spills the rest into other options.
+ * Whether an option has swallowed some of the password, as after an empty
+ * "dbname=", or a raw "@" or "/" in a URI's password.
  */
+static bool
+holds_stray_password(const PQconninfoOption *option, bool is_uri)
+{
+	if (option->val == NULL || strstr(option->keyword, "password") != NULL)
+		return false;
+	return strstr(option->val, "password=") != NULL ||
+		   (is_uri && strchr(option->val, '@') != NULL &&
+			(strcmp(option->keyword, "host") == 0 ||
+			 strcmp(option->keyword, "port") == 0 ||
+			 strcmp(option->keyword, "dbname") == 0));
+}
+
+/* libpq's errors quote a malformed string, and the values of most options. */
 static bool
 is_well_formed(const char *conninfo)
 {
@@ -41,15 +55,22 @@ is_well_formed(const char *conninfo)
 
 	for (PQconninfoOption *option = options; well_formed && option->keyword;
 		 option++)
-	{
-		if (is_uri && option->val != NULL && strchr(option->val, '@') != NULL &&
-			(strcmp(option->keyword, "host") == 0 ||
-			 strcmp(option->keyword, "port") == 0 ||
-			 strcmp(option->keyword, "dbname") == 0))
-			well_formed = false;
-	}
+		well_formed = !holds_stray_password(option, is_uri);
 	PQconninfoFree(options);
 	return well_formed;
+}
+
+/* A commit that gave up on its synchronous standby succeeds, with a warning. */
+static void
+note_warning(void *call, const PGresult *notice)
+{
+	const char *severity =
+		PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED);
+
+	if (severity != NULL && strcmp(severity, "WARNING") == 0)
+		((Call *) call)->warning =
+			psprintf("the registry warned: %s",
+					 PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY));
 }
 
 /* False if time ran out, or the server is stopping. */
@@ -102,6 +123,7 @@ connect_to_registry(Call *call)
 			return NO_ANSWER;
 		status = PQconnectPoll(call->connection);
 	}
+	PQsetNoticeReceiver(call->connection, note_warning, call);
 	return NULL;
 }
 
@@ -175,5 +197,5 @@ snowid_registry_call(const char *query, int parameter_count,
 					  ? receive(&call, reply_count, reply)
 					  : connection_failure(&call);
 	PQfinish(call.connection);
-	return failure;
+	return failure != NULL ? failure : call.warning;
 }

@@ -190,7 +190,7 @@ subtest 'a member frozen past its lease' => sub {
 	my $taker = member('taker', 30, 30);
 	await_lease($taker, 'worker_id = 30');
 	my $lowest = (take($taker, 1000))[0];
-	my ($last) = $burst->query('SELECT last_value FROM last_id');
+	my ($last) = scalar($burst->query('SELECT last_value FROM last_id')) =~ /(\d+)\s*\z/;
 	$burst->quit;
 	cmp_ok($lowest, '>=', $range_end, 'the next holder starts above its range');
 	cmp_ok($last, '<', $lowest, 'which its burst never left');
@@ -267,6 +267,33 @@ subtest 'registry outages' => sub {
 	$patient->stop;
 };
 
+subtest 'a claim that is left uncommitted' => sub {
+	my $node = member('renewing', 80, 80, lease => '2s');
+	my $application = $registry->background_psql('postgres');
+
+	await_lease($node, 'worker_id = 80');
+	$application->query_safe(q{BEGIN; SELECT snowid_registry.claim('idle', '1 min', 81, 81)});
+	my $end = $node->sql(q{SELECT now() + '4 s'});
+	await_lease($node, "lease_ends_at > '$end'");
+	is(worker_of($node), 80, 'does not stop renewals');
+	$application->quit;
+	$node->stop;
+};
+
+subtest 'a grant that no synchronous standby has' => sub {
+	$registry->configure(synchronous_standby_names => 'absent');
+	$registry->restart;
+	my $node = member('unreplicated', 90, 90);
+
+	$registry->await(
+		q{SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'});
+	await_lease($node, 'lease_error IS NOT NULL OR worker_id IS NOT NULL');
+	is($node->status('worker_id'), '', 'is not used');
+	$registry->configure(synchronous_standby_names => undef);
+	await_lease($node, 'worker_id = 90');
+	$node->stop;
+};
+
 subtest 'a member that is its own registry' => sub {
 	my $node = member('own', 0, 0, registry => 'dbname=postgres');
 
@@ -300,8 +327,11 @@ subtest 'bad settings, and the password' => sub {
 	like($output, qr/snowid.registry_lease/, 'an ordinary role sees the other settings');
 	unlike($output . $error, qr/horse/, 'and not the password');
 
-	for my $string ("$conninfo password=split horse",
-		'postgresql://member:raw@horse@/postgres?host=' . $registry->host . '&x')
+	for my $string (
+		"$conninfo password=split horse",
+		"$conninfo dbname= password=horse",
+		'postgresql://member:raw@horse@/postgres?host=' . $registry->host . '&x'
+	  )
 	{
 		$node->append_conf('postgresql.conf', "snowid.registry = '$string'");
 		$node->configure('snowid.max_drift' => '4s');
