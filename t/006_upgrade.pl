@@ -35,7 +35,7 @@ command_ok(
 		'--socketdir' => $new->host
 	],
 	'pg_upgrade from ' . $old->pg_version . ' to ' . $new->pg_version
-);
+) or diag map { slurp_file($_) } glob $new->data_dir . '/pg_upgrade_output.d/*/log/*dump_*.log';
 $new->start;
 
 is($new->server_mark, 0, 'the mark file stays behind');
