@@ -254,8 +254,6 @@ sub latency
 		sql("SELECT $_[0]");
 		(timed("SELECT $_[0]", before => 'SELECT random();'))[0] / 1e3;
 	};
-	my $after_idling =
-	  sub { (timed("SELECT $_[0]", before => "SELECT $_[0], pg_sleep(60);"))[0] / 1e3 };
 
 	compare(
 		"a connection's first call",
@@ -268,8 +266,19 @@ sub latency
 	);
 
 	local $Harness::rounds = min($rounds, 3);
-	return compare('a call after an idle minute',
-		['us'], generators($after_idling, '`snowid_next()`', '`nextval`'));
+	return compare(
+		'a call after an idle minute',
+		[ '`snowid_next()`, us', '`nextval`, us' ],
+		'in one connection' => sub {
+			map { /^Time: ([\d.]+)/ ? 1e3 * $1 : () } sql(<<~'SQL');
+				SELECT snowid_next(), nextval('plain'), pg_sleep(60);
+				\timing on
+				SELECT snowid_next();
+				\! sleep 1
+				SELECT nextval('plain');
+				SQL
+		}
+	);
 }
 
 sub functions
