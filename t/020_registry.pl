@@ -91,8 +91,10 @@ sub children_of
 	my ($node, $title) = @_;
 	my ($postmaster) = slurp_file($node->data_dir . '/postmaster.pid') =~ /^(\d+)/;
 
-	return grep { slurp_file("/proc/$_/cmdline") =~ $title } split ' ',
-	  slurp_file("/proc/$postmaster/task/$postmaster/children");
+	# A backend may exit between the listing and the reading.
+	return grep {
+		(eval { slurp_file("/proc/$_/cmdline") } // '') =~ $title
+	} split ' ', slurp_file("/proc/$postmaster/task/$postmaster/children");
 }
 
 subtest 'concurrent claims' => sub {
