@@ -59,13 +59,14 @@ require_packages() {
 		apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
-# Sets $system_pg_config to the system's newest server, installing one if there is none.
+# Sets $system_pg_config and $system_version to the system's newest server,
+# installing one if there is none.
 require_system_postgresql() {
-	local server version
+	local server
 	compgen -G '/usr/lib/postgresql/*/bin/postgres' >/dev/null || require_packages postgresql
 	server=$(printf '%s\n' /usr/lib/postgresql/*/bin/postgres | sort -V | tail -n 1)
-	version=$(cut -d / -f 5 <<<"$server")
-	require_packages gcc make libc6-dev "postgresql-server-dev-$version"
+	system_version=$(cut -d / -f 5 <<<"$server")
+	require_packages gcc make libc6-dev "postgresql-server-dev-$system_version"
 	system_pg_config=${server%/*}/pg_config
 }
 
@@ -116,6 +117,15 @@ stage() {
 	make -s -C "$directory/source" -j "$(nproc)" install \
 		PG_CONFIG="$pg_config" DESTDIR="$directory/root" with_llvm=no "$@"
 	give_to_server_user "$directory/source"
+}
+
+# Builds $work/asan_first.so, to preload after ASan's runtime.  ASan must start
+# before the server's other libraries, or it deadlocks in gettext.
+build_asan_starter() {
+	gcc -shared -fPIC -Wl,-z,initfirst -o "$work/asan_first.so" -x c - <<-'C'
+		void __asan_init(void);
+		__attribute__((constructor)) static void start(void) { __asan_init(); }
+	C
 }
 
 # start_cluster [SETTING...]: starts one from $bin, and points clients at it.
