@@ -80,29 +80,22 @@ sub lead_after
 		SQL
 }
 
-sub status
-{
-	my ($column) = @_;
-
-	return $node->sql("SELECT $column FROM snowid_status");
-}
-
 subtest 'borrowing and pacing' => sub {
 	$node->await(q{SELECT ahead = '0' FROM snowid_status});
 	$node->configure('snowid.max_drift' => 0);
-	my $waits = status('waits');
+	my $waits = $node->status('waits');
 	cmp_ok(lead_after(2000), '<=', 0, 'with no drift allowed, no ID leads the clock');
-	cmp_ok(status('waits'), '>', $waits, 'full ticks waited');
+	cmp_ok($node->status('waits'), '>', $waits, 'full ticks waited');
 
 	$node->configure('snowid.max_drift' => '200ms');
 	cmp_ok(lead_after(5000), '<=', 201, 'a long burst leads by max_drift and a tick at most');
 
 	$node->configure('snowid.max_drift' => '1h');
-	($waits, my $borrowed) = (status('waits'), status('borrowed_ticks'));
+	($waits, my $borrowed) = ($node->status('waits'), $node->status('borrowed_ticks'));
 	cmp_ok(lead_after(700_000), '>', 0, 'a burst inside the allowance borrows');
-	is(status('waits'), $waits, 'and does not wait');
-	cmp_ok(status('borrowed_ticks') - $borrowed, '>', 99_000, 'borrowed ticks are counted');
-	is(status(q{ahead > '0'}), 't', 'the lead is shown');
+	is($node->status('waits'), $waits, 'and does not wait');
+	cmp_ok($node->status('borrowed_ticks') - $borrowed, '>', 99_000, 'borrowed ticks are counted');
+	is($node->status(q{ahead > '0'}), 't', 'the lead is shown');
 	is($node->sql('SELECT snowid_time(snowid_next()) <= clock_timestamp()'),
 		't', 'a layout with another counter is not dragged along');
 };

@@ -86,10 +86,17 @@ sub held
 		SQL
 }
 
+sub postmaster_of
+{
+	my ($node) = @_;
+
+	return (slurp_file($node->data_dir . '/postmaster.pid') =~ /^(\d+)/)[0];
+}
+
 sub children_of
 {
 	my ($node, $title) = @_;
-	my ($postmaster) = slurp_file($node->data_dir . '/postmaster.pid') =~ /^(\d+)/;
+	my $postmaster = postmaster_of($node);
 
 	# A backend may exit between the listing and the reading.
 	return grep {
@@ -137,8 +144,7 @@ subtest 'clones, standbys and promotion' => sub {
 
 	my $next = member('next', 12, 12);
 	cmp_ok((take($next, 1))[0], '>', $highest, 'its next holder starts above borrowed ticks');
-	is($next->sql(q{SELECT ahead < '1 min' FROM snowid_status}), 't',
-		'and not a whole lease above');
+	is($next->status(q{ahead < '1 min'}), 't', 'and not a whole lease above');
 	$next->stop;
 };
 
@@ -160,14 +166,14 @@ subtest 'crashes' => sub {
 
 	$node->crash;
 	isnt(worker_of($node), $before, 'a crash of the server gives a new ID');
-	is($node->sql(q{SELECT ahead < '1 min' FROM snowid_status}), 't', 'with the true time');
+	is($node->status(q{ahead < '1 min'}), 't', 'with the true time');
 	for (1 .. 5)
 	{
 		$node->crash;
 		take($node, 1000);
 	}
 	like(held(20, 29), qr/^\d+,\d+$/, 'a crash loop holds two IDs');
-	is($node->sql(q{SELECT ahead < '7 min' FROM snowid_status}), 't', 'and leads by one lease');
+	is($node->status(q{ahead < '7 min'}), 't', 'and leads by one lease');
 	$node->stop;
 };
 
@@ -235,7 +241,7 @@ subtest 'clocks that disagree' => sub {
 
 	my $slow = member('slow', 40, 40, clock => -600);
 	cmp_ok((take($slow, 20_000))[0], '>', $highest, 'a slow member starts above a fast one');
-	is($slow->sql(q{SELECT ahead < '1 hour' FROM snowid_status}), 't', 'the ID is not spoiled');
+	is($slow->status(q{ahead < '1 hour'}), 't', 'the ID is not spoiled');
 	$slow->stop;
 };
 
@@ -261,7 +267,7 @@ subtest 'registry outages' => sub {
 		is(held(50, 59), $worker, 'the registry remembers, and members recover');
 	}
 
-	my ($postmaster) = slurp_file($registry->data_dir . '/postmaster.pid') =~ /^(\d+)/;
+	my $postmaster = postmaster_of($registry);
 	kill 'STOP', $postmaster;
 	await_lease($brief, 'worker_id IS NULL');
 	ok($brief->stop, 'a member shuts down while the registry hangs');
