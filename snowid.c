@@ -1,7 +1,7 @@
 /*
  * snowid.c
  *		Snowflake IDs for PostgreSQL: module entry and the generator's SQL
- *		functions.  CONTRIBUTING.md has a map of the rest.
+ *		functions.  src/README.md has a map of the rest.
  */
 #include "postgres.h"
 
@@ -12,12 +12,12 @@
 #include "miscadmin.h"
 #include "utils/array.h"
 
-#include "src/compat.h"
-#include "src/generator.h"
-#include "src/layout_type.h"
-#include "src/lease_worker.h"
-#include "src/settings.h"
-#include "src/shared.h"
+#include "base/compat.h"
+#include "generator/generator.h"
+#include "layout/type.h"
+#include "registry/worker.h"
+#include "state/settings.h"
+#include "state/shared.h"
 
 #define MAX_BATCH 10000000
 #define HUGE_PAGE_SIZE ((Size) 2 << 20)

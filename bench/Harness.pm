@@ -7,8 +7,8 @@ use warnings;
 use Exporter 'import';
 use List::Util qw(max pairkeys pairs sum);
 
-our @EXPORT_OK = qw(sql timed pgbench settle compare draw_chart $rounds);
-our $rounds = 7;
+our @EXPORT_OK = qw(sql timed pgbench settle compare draw_chart write_file $chart $rounds $scale);
+our ($chart, $rounds, $scale) = (undef, 7, 1);
 
 sub write_file
 {

@@ -5,7 +5,7 @@ SET DateStyle = 'ISO';
 SELECT worker_id AS worker FROM snowid_status \gset
 SET ROLE regress_snowid_user;
 
--- A tick's reserved slice is used in order, and then the next tick's.
+-- A tick's backfill slice is used in order, and then the next tick's.
 SELECT created_at, min(sequence), max(sequence), count(DISTINCT id), bool_and(worker_id = :worker) AS our_worker
 FROM (SELECT snowid_at('2015-01-01 00:00:00.0009') FROM generate_series(1, 130) OFFSET 0) s (id), snowid_decode(id)
 GROUP BY 1 ORDER BY 1;

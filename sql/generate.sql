@@ -14,7 +14,7 @@ CREATE TEMP TABLE keys (id bigint PRIMARY KEY DEFAULT snowid_next(), n int);
 INSERT INTO keys (n) SELECT generate_series(1, 50000);
 RESET ROLE;
 
--- IDs increase, and stay out of the reserved slice.
+-- IDs increase, and stay out of the backfill slice.
 SELECT bool_and(id > previous) AS increasing, max(id & 4095) < 4032 AS unreserved
 FROM (SELECT id, lag(id) OVER (ORDER BY n) AS previous FROM keys) k;
 

@@ -30,7 +30,7 @@ subtest 'a quick restart loop' => sub {
 			SQL
 	}
 	is(scalar(grep { $ids[$_] <= $ids[ $_ - 1 ] } 1 .. $#ids), 0, 'IDs increase');
-	cmp_ok(max(@leads), '<=', 1.001, 'leases do not pile up');
+	cmp_ok(max(@leads), '<=', 1.001, 'headroom does not pile up');
 };
 
 subtest 'a crash while borrowing, with a steady clock' => sub {

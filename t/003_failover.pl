@@ -41,9 +41,9 @@ subtest 'promotion' => sub {
 	my $later_ms = 1000 * (time + 5400);
 	my $stored = $old->fill;
 
-	# 600 ticks, all inside one lease.
+	# 600 ticks, all under one mark.
 	$old->freeze_clock($later_ms);
-	my $in_lease = $old->sql("SELECT (snowid_next_batch(4200, '$narrow'))[4200]", 'second');
+	my $under_mark = $old->sql("SELECT (snowid_next_batch(4200, '$narrow'))[4200]", 'second');
 
 	$old->leap;
 	my $session = $old->background_psql('third');
@@ -59,8 +59,8 @@ subtest 'promotion' => sub {
 	$new->freeze_clock($later_ms);
 	$new->next_id($narrow);
 	cmp_ok($new->database_mark('second'),
-		'<=', $new->server_mark, "a second database's mark is inside the fresh lease");
-	$new->continues_after($in_lease, 'and still counts', database => 'second', layout => $narrow);
+		'<=', $new->server_mark, "a second database's mark is below the fresh one");
+	$new->continues_after($under_mark, 'and still counts', database => 'second', layout => $narrow);
 
 	$new->set_clock(0);
 	$new->continues_after(

@@ -2,14 +2,13 @@
 use strict;
 use warnings;
 
-use FindBin;
-use PostgreSQL::Test::Utils;
+use Docs qw(code_blocks);
 use SnowidNode;
 use Test::More;
 
-my ($procedure) = slurp_file("$FindBin::RealBin/../docs/operations.md") =~
-  /^## Recovering from a bad clock$(.*?)(?:^## |\z)/ms;
-my ($stop_generating, $clear_mark, $new_worker_id) = $procedure =~ /```sql no-run\n(.*?)```/gs;
+my ($stop_generating, $clear_mark, $new_worker_id) =
+  map { code_blocks('docs/operations.md', 'sql no-run', $_) } 'worker_id = -1', "mark', 0)",
+  'worker_id = 2';
 
 my $primary = SnowidNode->primary('primary', clock => 0);
 my $is_recovered =

@@ -8,7 +8,7 @@ use Test::More;
 
 my $node = SnowidNode->primary('main');
 
-# More than one tick's reserved slice.  No key, so that a repeat can be counted.
+# More than one tick's backfill slice.  No key, so that a repeat can be counted.
 my $insert = q{INSERT INTO past SELECT snowid_at('2020-01-01') FROM generate_series(1, 100);};
 my $counts = 'SELECT count(*), count(DISTINCT id) FROM past';
 

@@ -45,10 +45,10 @@ my $node = SnowidNode->primary('server_0', clock => 0, conf => <<~'CONF');
 	shared_buffers = 16MB
 	wal_keep_size = 64MB
 	CONF
-my ($worker_id, $offset, $highest_offset, $lives, $id_count) = (1, 0, 0, 0, 0);
+my ($worker_id, $offset, $highest_offset, $runs, $id_count) = (1, 0, 0, 0, 0);
 my (@errors, %injected);
 
-# The present life of the server: its clients, their calls, and the clock's steps.
+# The present run of the server: its clients, their calls, and the clock's steps.
 my ($clients, @last_began, @calls, @steps, $timer);
 
 # Apart from rand(), which the test modules also draw on.
@@ -107,19 +107,19 @@ sub run_clients
 	return;
 }
 
-# The lead may grow by a lease and a tick of the coarsest layout in each life.
+# The lead may grow by the headroom and a tick of the coarsest layout in each run of a server.
 sub most_lead
 {
-	return 5 + 1 + 2 * ($lives + 1);
+	return 5 + 1 + 2 * ($runs + 1);
 }
 
 # Once the server is down, or has dropped its clients.
-sub end_life
+sub end_server_run
 {
 	$clients->finish;
-	$checker->check_life(\@calls,
+	$checker->check_server_run(\@calls,
 		{ steps => \@steps, limit_ms => 1000 * (time + 1 + $highest_offset + most_lead()) });
-	$lives++;
+	$runs++;
 	return;
 }
 
@@ -154,7 +154,7 @@ sub restart_by
 
 	step_back() if random_below(4);
 	$node->$method(@arguments);
-	end_life();
+	end_server_run();
 	return start_clients();
 }
 
@@ -169,7 +169,7 @@ sub survivors
 sub fail_over
 {
 	my (%options) = @_;
-	my $standby = $node->copy('server_' . ($lives + 1), standby => 1, clock => $offset);
+	my $standby = $node->copy('server_' . ($runs + 1), standby => 1, clock => $offset);
 
 	# Leaves the standby's clock and mark file behind.
 	step_forward();
@@ -182,7 +182,7 @@ sub fail_over
 		run_clients();
 	}
 	$node->stop('immediate');
-	end_life();
+	end_server_run();
 	$node->clean_node;
 
 	$node = $standby;
@@ -229,7 +229,7 @@ for (1 .. $fault_count)
 }
 run_clients();
 $node->stop;
-end_life();
+end_server_run();
 
 is($checker->violation('unique'), undef, 'no server repeats an ID');
 is($checker->violation('increasing'), undef, 'IDs increase');
@@ -237,7 +237,7 @@ is($checker->violation('survivors'),
 	undef, 'after a failover, IDs are above the rows that survived');
 is($checker->violation('time'), undef, 'times are neither early nor too late');
 is($checker->violation('fields'),
-	undef, 'IDs have the right worker and stay out of the reserved slice');
+	undef, 'IDs have the right worker and stay out of the backfill slice');
 is("@errors", '', 'no call fails but by losing its server');
 
 my $summary = "seed $seed: $id_count IDs, $fault_count faults ("

@@ -2,23 +2,19 @@
 use strict;
 use warnings;
 
-use PostgreSQL::Test::Utils;
+use Docs qw(code_blocks);
 use SnowidNode;
 use Test::More;
 
 # Day 0 is noon UTC on 15 March 2030, far from any partition's bound.
 my $day_zero = 1_899_806_400 - time;
 my $node = SnowidNode->primary('main', clock => $day_zero);
-my @blocks = slurp_file('docs/partitioning.md') =~ /^```sql[^\n]*\n(.*?)^```$/msg;
 
-# The page's one block that contains this text.
 sub recipe
 {
-	my ($text) = @_;
-	my @found = grep { index($_, $text) >= 0 } @blocks;
+	my ($text, $tag) = @_;
 
-	die "expected one block with \"$text\"\n" unless @found == 1;
-	return $found[0];
+	return code_blocks('docs/partitioning.md', $tag // 'sql', $text);
 }
 
 sub go_to_day
@@ -62,7 +58,7 @@ subtest 'pg_partman' => sub {
 		WHERE name = 'pg_partman' AND default_version LIKE '4.%'
 		SQL
 
-	my $maintain = recipe('run_maintenance_proc');
+	my $maintain = recipe('run_maintenance_proc', 'sql no-run');
 	my $insert = 'INSERT INTO readings DEFAULT VALUES;';
 	my $strays = 'SELECT count(*) FROM readings_default';
 	my $starts = <<~'SQL';
@@ -72,7 +68,7 @@ subtest 'pg_partman' => sub {
 	my $premade =
 	  "SELECT count(*) FROM $starts WHERE start > (SELECT snowid_time(max(id)) FROM readings)";
 
-	$node->sql(recipe('create_parent'));
+	$node->sql(recipe('create_parent', 'sql no-run'));
 	is($node->sql(q{SELECT id_span('1 day')}), 362_387_865_600_000, 'a day of IDs');
 	is(partitions_of('readings'), 1 + 7 + 1, 'today, seven days more, and the default');
 	is($node->sql("SELECT DISTINCT (start AT TIME ZONE 'UTC')::time FROM $starts"),
@@ -103,7 +99,7 @@ subtest 'pg_partman' => sub {
 	my (undef, undef, $error) = $node->psql('postgres', $maintain);
 	like($error, qr/default partition "readings_default" would be violated/, 'maintenance fails');
 
-	$node->sql(recipe('partition_data_proc') . $maintain);
+	$node->sql(recipe('partition_data_proc', 'sql no-run') . $maintain);
 	is($node->sql($strays), 0, 'until the row is moved');
 	is($node->sql($premade), 7, 'and then it catches up');
 };

@@ -17,8 +17,8 @@
 #include "utils/memutils.h"
 #include "utils/uuid.h"
 
-#include "../src/compat.h"
-#include "../src/layout.h"
+#include "base/compat.h"
+#include "layout/layout.h"
 
 #define CHECK(condition) check(condition, #condition, __LINE__)
 

@@ -6,7 +6,7 @@
  */
 #include "postgres_fe.h"
 
-#include "../src/core.h"
+#include "state/core.h"
 
 /* We link no libpgport. */
 #undef printf
@@ -109,8 +109,9 @@ range_bounds_are_exact(void)
 
 	for (size_t i = 0; i < lengthof(bounds); i++)
 	{
-		int64 first = snowid_first_tick_from(
-			&layout, snowid_timestamp_ceil_ms(bounds[i]));
+		int64 first =
+			snowid_first_tick_from(&layout,
+								   snowid_timestamp_ceil_ms(bounds[i]));
 
 		CHECK((id >> layout.time.shift >= first) == (time >= bounds[i]));
 	}
@@ -167,14 +168,14 @@ take(Server *server, bool whole_tick)
 {
 	const SnowidLayout *layout = &server->layout;
 	int64 clock_ms;
-	int64 reserve_ms;
+	int64 target_ms;
 	int64 delay_us = 0;
 	uint64 first;
 
 	server->waited_us = 0;
 	do
 	{
-		int64 horizon_us;
+		int64 limit_us;
 
 		pass_time(server, delay_us);
 		server->waited_us += delay_us;
@@ -183,19 +184,19 @@ take(Server *server, bool whole_tick)
 			snowid_core_step(layout, server->counter, clock_ms,
 							 server->floor_ms, between(0, PG_UINT32_MAX));
 		server->step_ms = server->step.unix_tick * layout->tick_ms;
-		horizon_us = snowid_core_horizon_us(layout, server->step,
-											server->clock_us, server->drift_ms);
-		delay_us = snowid_core_delay_us(layout, server->step, horizon_us,
+		limit_us = snowid_core_limit_us(layout, server->step, server->clock_us,
+										server->drift_ms);
+		delay_us = snowid_core_delay_us(layout, server->step, limit_us,
 										server->waited_us, server->monotonic_us,
 										&server->pace_offset_us);
 	} while (delay_us > 0 && server->waited_us <= USECS_PER_HOUR);
 
-	reserve_ms = snowid_core_reserve_ms(server->step_ms, clock_ms,
-										server->floor_ms, SNOWID_MARK_LEASE_MS);
+	target_ms = snowid_core_target_ms(server->step_ms, clock_ms,
+									  server->floor_ms, SNOWID_HEADROOM_MS);
 	server->wrote_mark =
-		snowid_core_renewal_due(server->mark_ms, server->step_ms, reserve_ms);
+		snowid_core_write_due(server->mark_ms, server->step_ms, target_ms);
 	if (server->wrote_mark)
-		server->mark_ms = reserve_ms;
+		server->mark_ms = target_ms;
 
 	first = snowid_core_counter(layout, server->step);
 	server->counter =
@@ -294,24 +295,21 @@ a_clock_behind_gives_the_nominal_rate(void)
 }
 
 static bool
-restarts_do_not_pile_up_leases(void)
+restarts_do_not_pile_up_headroom(void)
 {
 	Server server = random_server();
 
 	for (int i = 0; i < 100; i++)
 	{
 		take(&server, false);
-		CHECK(lead_ms(&server) <= SNOWID_MARK_LEASE_MS + server.layout.tick_ms);
+		CHECK(lead_ms(&server) <= SNOWID_HEADROOM_MS + server.layout.tick_ms);
 		restart(&server);
 		pass_time(&server, between(20, 500) * USECS_PER_MS);
 	}
 	return true;
 }
 
-#define PROPERTY(name)                                                         \
-	{                                                                          \
-#name, name                                                            \
-	}
+#define NAMED(function) #function, function
 
 int
 main(int argc, char **argv)
@@ -321,13 +319,13 @@ main(int argc, char **argv)
 		const char *name;
 		bool (*holds)(void);
 	} properties[] = {
-		PROPERTY(fields_round_trip),
-		PROPERTY(range_bounds_are_exact),
-		PROPERTY(values_increase_through_any_fault),
-		PROPERTY(ticks_start_as_the_format_says),
-		PROPERTY(a_steady_clock_bounds_the_lead),
-		PROPERTY(a_clock_behind_gives_the_nominal_rate),
-		PROPERTY(restarts_do_not_pile_up_leases),
+		{NAMED(fields_round_trip)},
+		{NAMED(range_bounds_are_exact)},
+		{NAMED(values_increase_through_any_fault)},
+		{NAMED(ticks_start_as_the_format_says)},
+		{NAMED(a_steady_clock_bounds_the_lead)},
+		{NAMED(a_clock_behind_gives_the_nominal_rate)},
+		{NAMED(restarts_do_not_pile_up_headroom)},
 	};
 	long seed = argc > 1 ? strtol(argv[1], NULL, 10) : 1;
 	int failed = 0;

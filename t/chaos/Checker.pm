@@ -1,7 +1,7 @@
 # Holds the calls of the chaos run against the promises.
 #
-# Calls come in one life of a server at a time, and only the greatest IDs are
-# kept from one life to the next, so a long run needs no more memory.
+# Calls come in one run of a server at a time, and only the greatest IDs are
+# kept from one such run to the next, so a long run needs no more memory.
 package Checker;
 
 use strict;
@@ -43,9 +43,9 @@ sub _require
 	return;
 }
 
-# Checks the calls of one life.  $clock has "steps", the [began, ended] of each
+# Checks the calls of one run of a server.  $clock has "steps", the [began, ended] of each
 # step by the monotonic clock, and "limit_ms", which no ID's time may pass.
-sub check_life
+sub check_server_run
 {
 	my ($self, $calls, $clock) = @_;
 
@@ -97,7 +97,7 @@ sub _check_call
 	return;
 }
 
-# No two runs overlap, and none reaches back into an earlier life.  Returns the greatest ID.
+# No two runs overlap, and none reaches back into an earlier run of the server.  Returns the greatest ID.
 sub _check_unique
 {
 	my ($self, $greatest, @calls) = @_;

@@ -1,0 +1,81 @@
+/*
+ * compat.h
+ *		Every difference between PostgreSQL 14 and 18 that snowid meets.
+ */
+#ifndef SNOWID_COMPAT_H
+#define SNOWID_COMPAT_H
+
+#include "miscadmin.h"
+#include "storage/ipc.h"
+#include "storage/shmem.h"
+#include "utils/acl.h"
+#include "utils/datetime.h"
+#include "utils/guc_tables.h"
+#include "utils/rel.h"
+#include "utils/wait_event.h"
+
+#if PG_VERSION_NUM < 140000
+#error "snowid needs PostgreSQL 14 or later"
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define SNOWID_MODULE_MAGIC                                                    \
+	PG_MODULE_MAGIC_EXT(.name = "snowid", .version = "1.1")
+#else
+#define SNOWID_MODULE_MAGIC PG_MODULE_MAGIC
+#endif
+
+#if PG_VERSION_NUM < 170000
+#define WaitEventExtensionNew(name) PG_WAIT_EXTENSION
+#endif
+
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+
+#define RelationGetLocator(relation) ((relation)->rd_locator)
+#define snowid_find_setting(name) find_option(name, false, true, ERROR)
+#define snowid_decode_datetime(...)                                            \
+	DecodeDateTime(__VA_ARGS__, &(DateTimeErrorExtra){0})
+#define snowid_function_aclcheck(...)                                          \
+	object_aclcheck(ProcedureRelationId, __VA_ARGS__)
+#else
+typedef RelFileNode RelFileLocator;
+
+#define RelationGetLocator(relation) ((relation)->rd_node)
+#define snowid_decode_datetime DecodeDateTime
+#define snowid_function_aclcheck pg_proc_aclcheck
+
+static inline struct config_generic *
+snowid_find_setting(const char *name)
+{
+	struct config_generic **settings = get_guc_variables();
+
+	for (int i = 0; i < GetNumConfigOptions(); i++)
+	{
+		if (pg_strcasecmp(settings[i]->name, name) == 0)
+			return settings[i];
+	}
+	return NULL;
+}
+#endif
+
+#if PG_VERSION_NUM >= 150000
+#include "common/pg_prng.h"
+
+#define snowid_random() pg_prng_uint32(&pg_global_prng_state)
+
+/* Have "request" called when the postmaster sizes shared memory. */
+#define SNOWID_ON_SHMEM_REQUEST(request, previous)                             \
+	((previous) = shmem_request_hook, shmem_request_hook = (request))
+#else
+#define snowid_random() ((uint32) random())
+#define SNOWID_ON_SHMEM_REQUEST(request, previous) (request)()
+#define MarkGUCPrefixReserved EmitWarningsOnPlaceholders
+#endif
+
+/* Minor releases before November 2024 lack it. */
+#ifndef GUC_ALLOW_IN_PARALLEL
+#define GUC_ALLOW_IN_PARALLEL 0
+#endif
+
+#endif

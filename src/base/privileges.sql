@@ -1,0 +1,37 @@
+-- Privileges for new objects only.  script_end.sql drops what this file creates.
+--
+-- An upgrade must not GRANT or REVOKE on an object that it merely replaces.
+-- PostgreSQL would record the whole ACL as the extension's own, and pg_dump would
+-- then leave out the grants that a DBA had made.
+
+-- Schemas are left out, since an install makes snowid_internal before this table.
+CREATE TABLE snowid_internal.older_objects AS
+    SELECT classid, objid FROM pg_catalog.pg_depend
+    WHERE deptype OPERATOR(pg_catalog.=) 'e'
+      AND classid OPERATOR(pg_catalog.<>) 'pg_catalog.pg_namespace'::regclass::oid;
+
+-- Takes a regclass, regnamespace, regproc or regprocedure.
+CREATE PROCEDURE snowid_internal.initial_privileges(object anyelement, for_public text DEFAULT NULL)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+    catalog regclass := CASE pg_typeof(object)::text WHEN 'regclass' THEN 'pg_class'
+                             WHEN 'regnamespace' THEN 'pg_namespace' ELSE 'pg_proc' END;
+    target text := CASE catalog::text WHEN 'pg_namespace' THEN 'SCHEMA '
+                        WHEN 'pg_proc' THEN 'ROUTINE ' ELSE 'TABLE ' END
+                   || (pg_identify_object(catalog, object::oid, 0)).identity;
+BEGIN
+    IF (catalog, object::oid) IN (TABLE snowid_internal.older_objects) THEN
+        RETURN;
+    END IF;
+
+    -- ALTER DEFAULT PRIVILEGES may have granted more than we mean to.
+    EXECUTE format('REVOKE ALL ON %s FROM %s', target, concat_ws(', ', 'PUBLIC', (
+        SELECT string_agg(DISTINCT grantee::regrole::text, ', ')
+        FROM pg_default_acl, aclexplode(defaclacl)
+        WHERE grantee <> 0 AND pg_get_userbyid(grantee) <> current_user)));
+    IF for_public IS NOT NULL THEN
+        EXECUTE format('GRANT %s ON %s TO PUBLIC', for_public, target);
+    END IF;
+END
+$$;

@@ -1,0 +1,19 @@
+-- Any role may run a helper, unless the helper's own file has said otherwise.
+CREATE PROCEDURE snowid_internal.open_helpers()
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+    helper regprocedure;
+BEGIN
+    FOR helper IN
+        SELECT oid FROM pg_proc WHERE pronamespace = 'snowid_internal'::regnamespace
+        EXCEPT SELECT objoid FROM pg_init_privs WHERE classoid = 'pg_proc'::regclass
+    LOOP
+        CALL snowid_internal.initial_privileges(helper, for_public => 'EXECUTE');
+    END LOOP;
+END
+$$;
+CALL snowid_internal.open_helpers();
+
+DROP PROCEDURE snowid_internal.open_helpers, snowid_internal.initial_privileges;
+DROP TABLE snowid_internal.older_objects;

@@ -1,0 +1,26 @@
+-- Taking an ID apart, and putting one together.
+
+CREATE OR REPLACE FUNCTION snowid_decode(
+    id bigint, layout snowid_layout DEFAULT 'default',
+    OUT created_at timestamptz, OUT datacenter_id integer, OUT worker_id integer,
+    OUT sequence integer)
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_decode(bigint, snowid_layout) IS 'the fields of an ID';
+
+CREATE OR REPLACE FUNCTION snowid_time(id bigint, layout snowid_layout DEFAULT 'default')
+    RETURNS timestamptz
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_time(bigint, snowid_layout) IS 'the time of an ID';
+
+CREATE OR REPLACE FUNCTION snowid_worker(id bigint, layout snowid_layout DEFAULT 'default')
+    RETURNS integer
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_worker(bigint, snowid_layout) IS 'the worker field of an ID';
+
+CREATE OR REPLACE FUNCTION snowid_make(
+    created_at timestamptz, worker_id integer, sequence integer,
+    datacenter_id integer DEFAULT NULL, layout snowid_layout DEFAULT 'default')
+    RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_make(timestamptz, integer, integer, integer, snowid_layout) IS
+    'the ID with these fields; records nothing';

@@ -1,0 +1,31 @@
+-- Turning times into bounds on IDs.
+
+CREATE OR REPLACE FUNCTION snowid_min(ts timestamptz, layout snowid_layout DEFAULT 'default')
+    RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_min(timestamptz, snowid_layout) IS 'the least ID of a time''s tick';
+
+CREATE OR REPLACE FUNCTION snowid_max(ts timestamptz, layout snowid_layout DEFAULT 'default')
+    RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_max(timestamptz, snowid_layout) IS 'the greatest ID of a time''s tick';
+
+CREATE OR REPLACE FUNCTION snowid_internal.range_first(from_ts timestamptz, layout snowid_layout)
+    RETURNS bigint
+    AS 'MODULE_PATHNAME', 'snowid_range_first' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_internal.range_first IS 'the lower bound of snowid_between';
+
+CREATE OR REPLACE FUNCTION snowid_internal.range_last(
+    from_ts timestamptz, to_ts timestamptz, layout snowid_layout)
+    RETURNS bigint
+    AS 'MODULE_PATHNAME', 'snowid_range_last' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_internal.range_last IS 'the upper bound of snowid_between';
+
+-- Not STRICT, or the planner could not inline it.
+CREATE OR REPLACE FUNCTION snowid_between(
+    id bigint, from_ts timestamptz, to_ts timestamptz, layout snowid_layout DEFAULT 'default')
+    RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN id OPERATOR(pg_catalog.>=) snowid_internal.range_first(from_ts, layout)
+       AND id OPERATOR(pg_catalog.<=) snowid_internal.range_last(from_ts, to_ts, layout);
+COMMENT ON FUNCTION snowid_between(bigint, timestamptz, timestamptz, snowid_layout) IS
+    'whether an ID''s time is in [from_ts, to_ts); uses indexes and prunes partitions';

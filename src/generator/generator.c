@@ -1,0 +1,224 @@
+/*
+ * generator.c
+ *		The checked path, taken for a statement's first ID and in each new tick.
+ *
+ * It plans a step from a reading of the counter, checks the plan, waits if it
+ * must, covers the step with the marks, and only then swaps the counter.  So
+ * an error or a cancel moves nothing, and losing a race means planning again.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "base/compat.h"
+#include "generator/generator.h"
+#include "generator/identity.h"
+#include "layout/parser.h"
+#include "layout/type.h"
+#include "mark/mark.h"
+#include "state/core.h"
+#include "state/settings.h"
+#include "state/shared.h"
+
+#define LEAD_LOG_INTERVAL_US USECS_PER_MINUTE
+#define END_LOG_INTERVAL_US USECS_PER_HOUR
+#define END_NOTICE_MS (365 * MSECS_PER_DAY)
+
+typedef struct Plan
+{
+	SnowidMarks marks;
+	SnowidWorkerRange range;
+	int64 identity;
+	uint64 counter; /* as read */
+	int64 clock_us;
+	int64 clock_ms;
+	SnowidStep step;
+	int64 step_ms; /* the time of the step's IDs */
+} Plan;
+
+/* How long this call has waited for one tick. */
+typedef struct Waiting
+{
+	int64 unix_tick;
+	int64 since_us;
+} Waiting;
+
+static void
+check_range(const SnowidLayout *layout, int64 ms)
+{
+	if (ms < layout->epoch_ms)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("layout \"%s\" has not begun",
+					   snowid_layout_name(layout)),
+				errdetail("It begins at %s, and the next ID's time is %s.",
+						  snowid_format_time(layout->epoch_ms),
+						  snowid_format_time(ms)),
+				errhint("Correct the clock, or use a layout with an earlier epoch."));
+	if (ms >= snowid_core_end_ms(layout))
+		ereport(ERROR, errcode(ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED),
+				errmsg("layout \"%s\" has run out", snowid_layout_name(layout)),
+				errdetail("It ended at %s, and the next ID's time is %s.",
+						  snowid_format_time(snowid_core_end_ms(layout)),
+						  snowid_format_time(ms)),
+				errhint("Correct the clock, or move to a longer layout with snowid_convert()."));
+}
+
+static Plan
+make_plan(const SnowidLayout *layout, SnowidCounter *counter)
+{
+	Plan plan;
+
+	plan.marks = snowid_marks_read();
+	plan.range = snowid_require_worker_range(0);
+	plan.identity =
+		snowid_identity_bits(layout, plan.range.worker_id,
+							 snowid_settings.datacenter_id, "snowid.");
+
+	/* The counter first: an older clock would make its lead look larger. */
+	plan.counter = pg_atomic_read_u64(&counter->next);
+	plan.clock_us = snowid_clock_us();
+	plan.clock_ms = plan.clock_us / USECS_PER_MS;
+
+	snowid_marks_check_skew(plan.marks, plan.clock_ms);
+	plan.marks.floor_ms = Max(plan.marks.floor_ms, plan.range.from_ms);
+	plan.step = snowid_core_step(layout, plan.counter, plan.clock_ms,
+								 plan.marks.floor_ms, snowid_random());
+	plan.step_ms = plan.step.unix_tick * layout->tick_ms;
+	check_range(layout, plan.step_ms);
+	return plan;
+}
+
+/* Sleep, and return true, if the step's tick may not open yet. */
+static bool
+waited_for_tick(const SnowidLayout *layout, SnowidCounter *counter,
+				const Plan *plan, Waiting *waiting)
+{
+	int64 limit_us = snowid_core_limit_us(layout, plan->step, plan->clock_us,
+										  snowid_settings.max_drift_ms);
+	bool resumed = waiting->unix_tick == plan->step.unix_tick;
+	int64 now_us;
+	int64 offset_us;
+	int64 delay_us;
+
+	if (plan->step_ms * USECS_PER_MS <= limit_us)
+		return false;
+
+	now_us = snowid_monotonic_us();
+	if (!resumed)
+		*waiting = (Waiting){plan->step.unix_tick, now_us};
+	offset_us = snowid_atomic_read(&counter->pace_offset_us);
+	delay_us =
+		snowid_core_delay_us(layout, plan->step, limit_us,
+							 now_us - waiting->since_us, now_us, &offset_us);
+	pg_atomic_write_u64(&counter->pace_offset_us, offset_us);
+	if (delay_us == 0)
+		return false;
+
+	if (!resumed)
+		pg_atomic_fetch_add_u64(&snowid_shared()->waits, 1);
+	snowid_nap(delay_us, SNOWID_WAIT_TICK);
+	return true;
+}
+
+/* True for one backend in each interval. */
+static bool
+may_log(pg_atomic_uint64 *next_log_us, int64 interval_us)
+{
+	uint64 due_us = pg_atomic_read_u64(next_log_us);
+	uint64 now_us = snowid_monotonic_us();
+
+	return now_us >= due_us &&
+		   pg_atomic_compare_exchange_u64(next_log_us, &due_us,
+										  now_us + interval_us);
+}
+
+static void
+log_concerns(const SnowidLayout *layout, SnowidCounter *counter,
+			 const Plan *plan)
+{
+	int64 lead_ms = plan->step_ms - plan->clock_ms;
+	int64 end_ms = snowid_core_end_ms(layout);
+
+	/* More than a burst and a restart can explain. */
+	if (lead_ms - layout->tick_ms - SNOWID_HEADROOM_MS >
+			snowid_settings.max_drift_ms &&
+		may_log(&snowid_shared()->next_lead_log_us, LEAD_LOG_INTERVAL_US))
+		ereport(LOG,
+				errmsg("snowid is %.3f seconds ahead of the clock",
+					   (double) lead_ms / MSECS_PER_SECOND),
+				errdetail("IDs stay unique and increasing, but their times are too late."),
+				errhint("Check the system clock."), errhidestmt(true));
+
+	if (end_ms - plan->step_ms < END_NOTICE_MS &&
+		may_log(&counter->next_end_log_us, END_LOG_INTERVAL_US))
+		ereport(LOG,
+				errmsg("snowid layout \"%s\" has less than a year left",
+					   snowid_layout_name(layout)),
+				errdetail("It runs out at %s.", snowid_format_time(end_ms)),
+				errhint("Move to a longer layout with snowid_convert()."),
+				errhidestmt(true));
+}
+
+/*
+ * Take up to *count IDs from one tick, set *count to how many that was, and
+ * return the first.  Leaves the generator's window open on that tick.
+ */
+int64
+snowid_generate_run(SnowidGenerator *generator, int64 *count)
+{
+	const SnowidLayout *layout = &generator->layout;
+	uint64 clock_stamp = snowid_clock_stamp();
+	Waiting waiting = {0};
+	SnowidCounter *counter;
+	Plan plan;
+	uint64 first;
+	int64 room;
+	int64 id;
+
+	snowid_require_generation();
+	counter = snowid_counter_for(layout);
+
+	for (;;)
+	{
+		CHECK_FOR_INTERRUPTS();
+		plan = make_plan(layout, counter);
+		if (waited_for_tick(layout, counter, &plan, &waiting))
+			continue;
+		if (plan.step_ms >= plan.range.until_ms)
+		{
+			(void) snowid_require_worker_range(plan.step_ms);
+			continue;
+		}
+
+		/*
+		 * A lease is released by withdrawing it and then giving back all time
+		 * beyond the mark.  So if it still stands after we have moved the mark,
+		 * any release will leave our step out.
+		 */
+		if (!snowid_marks_cover(plan.marks, plan.step_ms, plan.clock_ms) ||
+			!snowid_worker_range_stands(plan.range))
+			continue;
+
+		first = snowid_core_counter(layout, plan.step);
+		room = snowid_live_per_tick(layout) - plan.step.sequence;
+		if (pg_atomic_compare_exchange_u64(&counter->next, &plan.counter,
+										   first + Min(*count, room)))
+			break;
+	}
+
+	*count = Min(*count, room);
+	id = snowid_pack(layout, snowid_tick_at(layout, plan.step_ms),
+					 plan.identity, plan.step.sequence);
+
+	generator->clock_stamp = clock_stamp;
+	generator->statement_start = GetCurrentStatementStartTimestamp();
+	generator->counter = &counter->next;
+	generator->expected = first + *count;
+	generator->tick_end = first + room;
+	generator->base = (uint64) id - (first << layout->sequence.shift);
+
+	if (plan.step.kind == SNOWID_STEP_BORROW)
+		pg_atomic_fetch_add_u64(&snowid_shared()->borrowed_ticks, 1);
+	log_concerns(layout, counter, &plan);
+	return id;
+}

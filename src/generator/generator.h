@@ -1,0 +1,60 @@
+/*
+ * generator.h
+ *		Handing out IDs.  The fast path is here, so that it inlines.
+ */
+#ifndef SNOWID_GENERATOR_H
+#define SNOWID_GENERATOR_H
+
+#include "access/xact.h"
+#include "port/atomics.h"
+
+#include "layout/layout.h"
+#include "state/clock.h"
+
+/*
+ * One caller's window on a shared counter: a tick that it has found to be
+ * current, within the layout and the lease, and covered by the marks.  Until
+ * the clock moves or a new statement begins, it may take any value left in
+ * that tick with no further check.  Zeroed, with a layout, it is ready to use.
+ */
+typedef struct SnowidGenerator
+{
+	SnowidLayout layout;
+	uint64 clock_stamp;
+	TimestampTz statement_start;
+	pg_atomic_uint64 *counter;
+	uint64 expected; /* the counter, unless another caller has moved it */
+	uint64 tick_end; /* the counter, when the tick is full */
+	uint64 base;	 /* ID = base + (counter << the sequence's shift) */
+} SnowidGenerator;
+
+extern int64 snowid_generate_run(SnowidGenerator *generator, int64 *count);
+
+static pg_attribute_always_inline int64
+snowid_generate(SnowidGenerator *generator)
+{
+	int64 count;
+
+	if (likely(generator->clock_stamp == snowid_clock_stamp() &&
+			   generator->statement_start ==
+				   GetCurrentStatementStartTimestamp()))
+	{
+		/* Guessing, not reading, fetches a contended cache line only once. */
+		uint64 value = generator->expected;
+
+		while (likely(value < generator->tick_end))
+		{
+			if (likely(pg_atomic_compare_exchange_u64(generator->counter,
+													  &value, value + 1)))
+			{
+				generator->expected = value + 1;
+				return (int64) (generator->base +
+								(value << generator->layout.sequence.shift));
+			}
+		}
+	}
+	count = 1;
+	return snowid_generate_run(generator, &count);
+}
+
+#endif

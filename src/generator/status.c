@@ -1,0 +1,119 @@
+/*
+ * status.c
+ *		The row of the view snowid_status.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "funcapi.h"
+#include "utils/builtins.h"
+#include "utils/timestamp.h"
+
+#include "mark/mark.h"
+#include "registry/lease.h"
+#include "state/clock.h"
+#include "state/settings.h"
+#include "state/shared.h"
+
+enum Column
+{
+	WORKER_ID,
+	DATACENTER_ID,
+	AHEAD,
+	BORROWED_TICKS,
+	WAITS,
+	BACKWARD_CLOCK_STEPS,
+	MARK_WRITES,
+	IDENTITY_SOURCE,
+	LEASE_ENDS_AT,
+	LEASE_ERROR,
+	COLUMN_COUNT
+};
+
+typedef struct Row
+{
+	Datum values[COLUMN_COUNT];
+	bool nulls[COLUMN_COUNT];
+} Row;
+
+static void
+put(Row *row, enum Column column, Datum value)
+{
+	row->values[column] = value;
+	row->nulls[column] = false;
+}
+
+static void
+put_count(Row *row, enum Column column, pg_atomic_uint64 *count)
+{
+	put(row, column, Int64GetDatum(snowid_atomic_read(count)));
+}
+
+static void
+put_lease(Row *row)
+{
+	SnowidWorkerRange range = snowid_lease_range();
+	int64 remaining_us = range.expires_us - snowid_monotonic_us();
+	char *failure = snowid_lease_failure();
+
+	put(row, IDENTITY_SOURCE, CStringGetTextDatum("registry"));
+	if (remaining_us > 0)
+	{
+		put(row, WORKER_ID, Int32GetDatum(range.worker_id));
+		put(row, LEASE_ENDS_AT,
+			TimestampTzGetDatum(GetCurrentTimestamp() + remaining_us));
+	}
+	if (failure != NULL)
+		put(row, LEASE_ERROR, CStringGetTextDatum(failure));
+}
+
+static void
+put_identity(Row *row)
+{
+	if (snowid_rejected_setting() != NULL)
+		return;
+	if (snowid_settings.datacenter_id != SNOWID_UNSET)
+		put(row, DATACENTER_ID, Int32GetDatum(snowid_settings.datacenter_id));
+	if (snowid_uses_registry())
+		put_lease(row);
+	else if (snowid_settings.worker_id != SNOWID_UNSET)
+	{
+		put(row, WORKER_ID, Int32GetDatum(snowid_settings.worker_id));
+		put(row, IDENTITY_SOURCE, CStringGetTextDatum("setting"));
+	}
+}
+
+/* The most by which this database's next ID, in any layout, would lead. */
+static Interval *
+lead_over_clock(void)
+{
+	int64 floor_ms = snowid_marks_read().floor_ms;
+	int64 latest_ms = snowid_latest_tick_ms();
+	int64 lead_ms = Max(floor_ms, latest_ms) - snowid_clock_us() / USECS_PER_MS;
+	Interval *lead = palloc0(sizeof(Interval));
+
+	lead->time =
+		Min(Max(lead_ms, 0), PG_INT64_MAX / USECS_PER_MS) * USECS_PER_MS;
+	return lead;
+}
+
+PG_FUNCTION_INFO_V1(snowid_status);
+Datum
+snowid_status(PG_FUNCTION_ARGS)
+{
+	SnowidShared *shared = snowid_shared();
+	TupleDesc row_type;
+	Row row = {0};
+
+	memset(row.nulls, true, sizeof(row.nulls));
+	put_identity(&row);
+	put(&row, AHEAD, IntervalPGetDatum(lead_over_clock()));
+	put_count(&row, BORROWED_TICKS, &shared->borrowed_ticks);
+	put_count(&row, WAITS, &shared->waits);
+	put_count(&row, BACKWARD_CLOCK_STEPS, &shared->backward_clock_steps);
+	put_count(&row, MARK_WRITES, &shared->mark_writes);
+
+	get_call_result_type(fcinfo, NULL, &row_type);
+	PG_RETURN_DATUM(HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(row_type),
+													  row.values, row.nulls)));
+}

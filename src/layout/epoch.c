@@ -1,0 +1,151 @@
+/*
+ * epoch.c
+ *		An epoch as text, with one meaning whatever the session's settings.
+ *
+ * PostgreSQL's date parser does the reading.  We keep from it whatever would
+ * consult TimeZone, DateStyle, the zone tables or the clock.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/datetime.h"
+#include "utils/timestamp.h"
+
+#include "base/compat.h"
+#include "layout/parser.h"
+
+#define DIGITS "0123456789"
+#define LETTERS "abcdefghijklmnopqrstuvwxyz"
+
+/* 0001-01-01 and 10000-01-01: the years that ISO 8601 writes in four digits. */
+#define MIN_EPOCH_MS INT64CONST(-62135596800000)
+#define END_EPOCH_MS INT64CONST(253402300800000)
+
+static const char *
+parse_milliseconds(const char *text, int64 *epoch_ms)
+{
+	size_t length = strlen(text);
+
+	/* As milliseconds these fall in January 1970, which nobody means. */
+	if (length == 10 && text[0] != '-')
+		return "The epoch looks like Unix seconds; write milliseconds or a date.";
+	if ((length == 4 || length == 8) &&
+		(strncmp(text, "19", 2) == 0 || strncmp(text, "20", 2) == 0))
+		return "The epoch could be a date or Unix milliseconds; write it as YYYY-MM-DD.";
+
+	*epoch_ms = strtoll(text, NULL, 10);
+	return NULL;
+}
+
+/*
+ * Blank out names for UTC, which is the default, and refuse words such as
+ * "today" or "est".
+ */
+static bool
+screen_words(char *text, bool *names_month)
+{
+	while (*(text += strcspn(text, LETTERS)) != '\0')
+	{
+		size_t length = strspn(text, LETTERS);
+		char *word = pnstrdup(text, length);
+		int value;
+		int kind = DecodeSpecial(0, word, &value);
+
+		if (strcmp(word, "z") == 0 || strcmp(word, "utc") == 0 ||
+			strcmp(word, "gmt") == 0)
+			memset(text, ' ', length);
+		else if (kind == MONTH)
+			*names_month = true;
+		else if (kind != ISOTIME && kind != AMPM && kind != DOW)
+			return false;
+		text += length;
+	}
+	return true;
+}
+
+/* With a NULL "zone", fails if the text gives an offset. */
+static bool
+decode(const char *text, struct pg_tm *tm, fsec_t *usecs, int *zone)
+{
+	char workspace[MAXDATELEN + MAXDATEFIELDS];
+	char *fields[MAXDATEFIELDS];
+	int types[MAXDATEFIELDS];
+	int count;
+	int kind;
+	int session_order = DateOrder;
+	volatile bool decoded = false;
+
+	/* Even beside a month's name, the parser asks which number is the day. */
+	DateOrder = DATEORDER_MDY;
+	PG_TRY();
+	{
+		decoded = ParseDateTime(text, workspace, sizeof(workspace), fields,
+								types, MAXDATEFIELDS, &count) == 0 &&
+				  snowid_decode_datetime(fields, types, count, &kind, tm, usecs,
+										 zone) == 0 &&
+				  kind == DTK_DATE;
+	}
+	PG_FINALLY();
+	{
+		DateOrder = session_order;
+	}
+	PG_END_TRY();
+	return decoded;
+}
+
+static const char *
+parse_date(char *text, int64 *epoch_ms)
+{
+	bool names_month = false;
+	struct pg_tm tm;
+	fsec_t usecs;
+	int zone = 0;
+	TimestampTz timestamp;
+
+	if (!screen_words(text, &names_month))
+		return "The epoch must be a date, a time or Unix milliseconds, in UTC or with a numeric offset.";
+	if (!names_month && strspn(text, DIGITS) < 4)
+		return "The order of the epoch's day, month and year is unclear; write it as YYYY-MM-DD.";
+	if (!(decode(text, &tm, &usecs, NULL) ||
+		  decode(text, &tm, &usecs, &zone)) ||
+		tm2timestamp(&tm, usecs, &zone, &timestamp) != 0 ||
+		strstr(text, psprintf("%04d", tm.tm_year)) == NULL)
+		return "The epoch is not a valid date or time with a four-digit year.";
+	if (timestamp % USECS_PER_MS != 0)
+		return "The epoch must fall on a whole tick.";
+
+	*epoch_ms = snowid_timestamp_floor_ms(timestamp);
+	return NULL;
+}
+
+/* Takes lower-case text.  Returns what is wrong with it, or NULL. */
+const char *
+snowid_parse_epoch(const char *normal, int64 *epoch_ms)
+{
+	const char *digits = normal + (normal[0] == '-');
+	bool is_number =
+		digits[0] != '\0' && digits[strspn(digits, DIGITS)] == '\0';
+	const char *problem = is_number ? parse_milliseconds(normal, epoch_ms)
+									: parse_date(pstrdup(normal), epoch_ms);
+
+	if (problem == NULL &&
+		(*epoch_ms < MIN_EPOCH_MS || *epoch_ms >= END_EPOCH_MS))
+		return "The epoch must fall in the years 1 to 9999.";
+	return problem;
+}
+
+/* ISO 8601, in UTC. */
+char *
+snowid_format_time(int64 ms)
+{
+	struct pg_tm tm;
+	fsec_t usecs;
+	char text[MAXDATELEN + 1];
+
+	if (ms >= SNOWID_TIMESTAMP_END_MS ||
+		timestamp2tm(snowid_ms_to_timestamp(ms), NULL, &tm, &usecs, NULL,
+					 NULL) != 0)
+		return psprintf("%lld ms", (long long) ms);
+	EncodeDateTime(&tm, usecs, false, 0, NULL, USE_XSD_DATES, text);
+	return psprintf("%sZ", text);
+}

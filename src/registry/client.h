@@ -1,0 +1,13 @@
+/*
+ * client.h
+ *		One query to the registry, without blocking.
+ */
+#ifndef SNOWID_REGISTRY_CLIENT_H
+#define SNOWID_REGISTRY_CLIENT_H
+
+extern const char *snowid_registry_call(const char *query, int parameter_count,
+										const char *const *parameters,
+										int reply_count, int64 *reply,
+										int timeout_ms);
+
+#endif

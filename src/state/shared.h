@@ -1,0 +1,69 @@
+/*
+ * shared.h
+ *		Everything that snowid keeps in shared memory.
+ *
+ * Locking: counters and statistics are atomics.  mark_lock serializes reading
+ * and writing the mark file; it is held across a sync, so nothing else may
+ * need it, and no relation is opened under it.  The lease has a spinlock.
+ */
+#ifndef SNOWID_SHARED_H
+#define SNOWID_SHARED_H
+
+#include "port/atomics.h"
+#include "storage/lwlock.h"
+
+#include "layout/layout.h"
+#include "state/shared_lease.h"
+
+#define SNOWID_TICK_KINDS 3
+#define SNOWID_COUNTERS                                                        \
+	(SNOWID_TICK_KINDS *                                                       \
+	 (SNOWID_MAX_SEQUENCE_BITS - SNOWID_MIN_SEQUENCE_BITS + 1))
+
+/* Layouts with the same tick and sequence width share one. */
+typedef union SnowidCounter
+{
+	struct
+	{
+		pg_atomic_uint64 next;			 /* see core.h */
+		pg_atomic_uint64 pace_offset_us; /* see snowid_core_delay_us() */
+		pg_atomic_uint64 next_end_log_us;
+	};
+	char pad[PG_CACHE_LINE_SIZE];
+} SnowidCounter;
+
+typedef struct SnowidShared
+{
+	SnowidCounter counters[SNOWID_COUNTERS];
+
+	/* Random: tells this run's database marks from all others. */
+	int64 run_id;
+
+	pg_atomic_uint64 floor_ms; /* no new ID is earlier than this */
+	pg_atomic_uint64 mark_ms;  /* the file's mark, which no ID has reached */
+	pg_atomic_uint32 mark_loaded;
+	LWLock mark_lock;
+	int mark_slot; /* see mark/file.c */
+
+	SnowidLease lease;
+
+	pg_atomic_uint64 last_clock_ms;
+	pg_atomic_uint64 next_lead_log_us;
+	pg_atomic_uint64 borrowed_ticks;
+	pg_atomic_uint64 waits;
+	pg_atomic_uint64 backward_clock_steps;
+	pg_atomic_uint64 mark_writes;
+} SnowidShared;
+
+extern void snowid_request_shared(void);
+extern SnowidShared *snowid_shared(void);
+extern SnowidCounter *snowid_counter_for(const SnowidLayout *layout);
+extern int64 snowid_latest_tick_ms(void);
+
+static inline int64
+snowid_atomic_read(pg_atomic_uint64 *atomic)
+{
+	return (int64) pg_atomic_read_u64(atomic);
+}
+
+#endif
