@@ -62,7 +62,9 @@ COPY (SELECT widen('by_query')) TO STDOUT;
 SELECT key, count(DISTINCT value) FROM widened w, jsonb_each(to_jsonb(w) - 'n') GROUP BY key ORDER BY key;
 
 -- The function is still volatile where that is refused.
+\set VERBOSITY sqlstate
 CREATE INDEX ON filtered ((n + snowid_next()));
+\set VERBOSITY default
 ALTER TABLE filtered ADD COLUMN g bigint GENERATED ALWAYS AS (snowid_next()) STORED;
 
 -- The helpers are of no use to a caller.

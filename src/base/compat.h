@@ -1,12 +1,13 @@
 /*
  * compat.h
- *		Every difference between PostgreSQL 14 and 18 that snowid meets.
+ *		Every difference between PostgreSQL 14 and 19 that snowid meets.
  */
 #ifndef SNOWID_COMPAT_H
 #define SNOWID_COMPAT_H
 
 #include "miscadmin.h"
 #include "storage/ipc.h"
+#include "storage/lwlock.h"
 #include "storage/shmem.h"
 #include "utils/acl.h"
 #include "utils/datetime.h"
@@ -16,6 +17,12 @@
 
 #if PG_VERSION_NUM < 140000
 #error "snowid needs PostgreSQL 14 or later"
+#endif
+
+#if PG_VERSION_NUM >= 190000
+#define LWLockRegisterTranche(id, name) ((void) 0)
+#else
+#define LWLockNewTrancheId(name) LWLockNewTrancheId()
 #endif
 
 #if PG_VERSION_NUM >= 180000

@@ -47,7 +47,7 @@ initialize(SnowidShared *shared, int64 run_id)
 	pg_atomic_init_u64(&shared->floor_ms, 0);
 	pg_atomic_init_u64(&shared->mark_ms, 0);
 	pg_atomic_init_u32(&shared->mark_loaded, false);
-	LWLockInitialize(&shared->mark_lock, LWLockNewTrancheId());
+	LWLockInitialize(&shared->mark_lock, LWLockNewTrancheId("SnowidMark"));
 	SpinLockInit(&shared->lease.mutex);
 	pg_atomic_init_u64(&shared->last_clock_ms, 0);
 	pg_atomic_init_u64(&shared->next_lead_log_us, 0);
