@@ -14,6 +14,7 @@ matching = $(sort $(patsubst $(here)%,%,$(wildcard $(addprefix $(here),$(1)))))
 OBJS = snowid.o $(patsubst %.c,%.o,$(call matching,src/*/*.c))
 PG_CPPFLAGS = -I$(here)src -I$(libpq_srcdir)
 SHLIB_LINK_INTERNAL = $(libpq)
+SHLIB_LINK = -lcrypto
 
 # Every test runs between these two, which set and restore the worker ID.
 REGRESS_TOPICS = $(filter-out setup teardown,$(basename $(notdir $(call matching,sql/*.sql))))

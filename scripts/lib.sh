@@ -66,7 +66,7 @@ require_system_postgresql() {
 	compgen -G '/usr/lib/postgresql/*/bin/postgres' >/dev/null || require_packages postgresql
 	server=$(printf '%s\n' /usr/lib/postgresql/*/bin/postgres | sort -V | tail -n 1)
 	system_version=$(cut -d / -f 5 <<<"$server")
-	require_packages gcc make libc6-dev "postgresql-server-dev-$system_version"
+	require_packages gcc make libc6-dev libssl-dev "postgresql-server-dev-$system_version"
 	system_pg_config=${server%/*}/pg_config
 }
 
