@@ -109,9 +109,6 @@ subtest 'a layout near its end' => sub {
 };
 
 subtest 'memory' => sub {
-	cmp_ok($node->sql(q{SELECT size FROM pg_shmem_allocations WHERE name = 'snowid'}),
-		'<', 16_000, 'shared memory is small');
-
 	my $used = 'SELECT sum(used_bytes) FROM pg_backend_memory_contexts;';
 	my $calls = <<~'SQL';
 		SELECT count(snowid_next(CASE WHEN n % 2 = 0 THEN 'bulk'::snowid_layout ELSE 'tsid' END))

@@ -33,12 +33,12 @@ subtest 'a standby' => sub {
 	$old->fill;
 	$old->wait_for_catchup($new);
 	is($new->database_mark, $stray + 256 * 100, 'gets the mark, even after a stray nextval');
-	is($new->status(q{worker_id, ahead > '30 min'}), '1|t', 'shows the lead it would start with');
+	is($new->status(q{worker_id, ahead > '1 min'}), '1|t', 'shows the lead it would start with');
 };
 
 subtest 'promotion' => sub {
 	my $narrow = 'time:41 worker:10 sequence:3 epoch:2020-01-01';
-	my $later_ms = 1000 * (time + 5400);
+	my $later_ms = 1000 * (time + 170);
 	my $stored = $old->fill;
 
 	# 600 ticks, all under one mark.

@@ -26,7 +26,7 @@ subtest 'a base backup' => sub {
 };
 
 subtest 'a clone with a worker ID of its own' => sub {
-	my $later_ms = 1000 * (time + 5400);
+	my $later_ms = 1000 * (time + 150);
 	my (%ids, %without_worker);
 
 	$copy->configure('snowid.worker_id' => 2);

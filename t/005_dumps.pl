@@ -98,7 +98,7 @@ subtest 'wal_level = minimal' => sub {
 };
 
 subtest 'a dump whose mark is years ahead' => sub {
-	$source->set_clock(3 * 365 * 86_400);
+	$source->restart_at(3 * 365 * 86_400);
 	my $id = $source->fill;
 	transfer('plain', '--clean');
 

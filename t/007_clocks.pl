@@ -19,7 +19,7 @@ my $frozen_ms = 1000 * time;
 
 sub freeze_later
 {
-	$node->freeze_clock($frozen_ms += 3_600_000);
+	$node->freeze_clock($frozen_ms += 100_000);
 	return $frozen_ms;
 }
 
@@ -48,14 +48,14 @@ subtest "before the layout's epoch" => sub {
 	$node->set_clock(86_400 - time);
 	$node->fails_with('SELECT snowid_next()', '55000', qr/has not begun/, 'is an error');
 	is($node->marks, $marks, 'which moves no mark');
-	$node->set_clock(0);
+	$node->restart_at(0);
 	is($node->sql($is_true), 't', 'once corrected, the time is true');
 };
 
 subtest "past the layout's end" => sub {
 	my $marks = $node->marks;
 
-	$node->set_clock(70 * $year);
+	$node->restart_at(70 * $year);
 	$node->fails_with("SELECT $_", '2200H', qr/has run out/, "$_ is an error")
 	  for 'snowid_next()', 'snowid_next_batch(2)';
 	is($node->marks, $marks, 'which moves no mark');
@@ -66,7 +66,7 @@ subtest "past the layout's end" => sub {
 subtest 'other errors while the clock is a year ahead' => sub {
 	my $marks = $node->marks;
 
-	$node->set_clock($year);
+	$node->restart_at($year);
 	$node->fails_with(
 		q{SELECT snowid_next('twitter')},
 		'55000',
@@ -87,7 +87,7 @@ subtest 'other errors while the clock is a year ahead' => sub {
 	);
 	$node->set_clock(0);
 	is($node->marks, $marks, 'move no mark');
-	is($node->status('ahead'), '00:00:00', 'and no counter');
+	is($node->status(q{ahead < '2 s'}), 't', 'and no counter');
 	is(lead_reports(), 0, 'and no lead is logged');
 };
 

@@ -24,7 +24,7 @@ sub restart_without_mark_file
 }
 
 $primary->add_database('pattern');
-$primary->set_clock(365 * 86_400);
+$primary->restart_at(365 * 86_400);
 $primary->fill('pattern');
 my $future_id = $primary->fill;
 $primary->sql('ALTER DATABASE pattern IS_TEMPLATE true ALLOW_CONNECTIONS false');

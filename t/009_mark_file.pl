@@ -92,7 +92,7 @@ subtest 'unwritable' => sub {
 	my $marks = $node->marks;
 
 	chmod 0400, $file;
-	$node->set_clock(365 * 86_400);
+	$node->restart_at(365 * 86_400);
 	$node->fails_with(
 		'SELECT snowid_next()',
 		'42501',

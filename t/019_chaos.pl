@@ -145,7 +145,7 @@ sub step_back
 # Past the IDs so far, as a rule, so that the clock leads again.
 sub step_forward
 {
-	return step_to($highest_offset + 10 + random_below(3600));
+	return step_to($highest_offset + 10 + random_below(300));
 }
 
 sub restart_by

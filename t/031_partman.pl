@@ -21,7 +21,7 @@ sub go_to_day
 {
 	my ($day) = @_;
 
-	return $node->set_clock($day_zero + $day * 86_400);
+	return $node->restart_at($day_zero + $day * 86_400);
 }
 
 sub partitions_of

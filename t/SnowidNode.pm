@@ -69,14 +69,22 @@ sub copy
 	return $copy;
 }
 
-# Steps the clock to an offset from the true time, in seconds, or with
-# 'frozen' stops it at the true time.  The first call must precede start().
+# Steps the clock to an offset from the true time, in seconds.  A running server
+# doubts a forward step for a thousandth of its size.  The first call must precede start().
+sub step_clock
+{
+	my ($self, $offset) = @_;
+
+	return $self->_write_clock(sprintf '%+.3f', $offset);
+}
+
+# Steps the clock, and waits until the server believes it.
 sub set_clock
 {
 	my ($self, $offset) = @_;
 
-	return $self->freeze_clock(1000 * time) if $offset eq 'frozen';
-	return $self->_write_clock(sprintf '%+.3f', $offset);
+	$self->step_clock($offset);
+	return $self->_await_belief;
 }
 
 # Stops the clock in the middle of this Unix millisecond.
@@ -84,18 +92,49 @@ sub freeze_clock
 {
 	my ($self, $ms) = @_;
 
-	return $self->_write_clock(
-		strftime('%F %T', gmtime int($ms / 1000)) . sprintf('.%03d5', $ms % 1000));
+	$self->_write_clock(strftime('%F %T', gmtime int($ms / 1000)) . sprintf('.%03d5', $ms % 1000));
+	return $self->_await_belief;
 }
 
-# Steps the clock an hour further than any leap before it.  Once it is set
-# back, only a mark written since this leap can cover the IDs made meanwhile.
+# Restarts under another clock, which a server believes at once.
+sub restart_at
+{
+	my ($self, $offset) = @_;
+
+	$self->stop;
+	$self->step_clock($offset);
+	return $self->start;
+}
+
+# Steps the clock 100 s further than any leap before it, and returns the offset.  Once
+# it is set back, only a mark written since this leap can cover the IDs made meanwhile.
 sub leap
 {
 	my ($self) = @_;
 
 	state $offset = 0;
-	return $self->set_clock($offset += 3600);
+	$self->set_clock($offset += 100);
+	return $offset;
+}
+
+# Asks the library itself, which answers whatever the marks and the extension's version.
+sub _await_belief
+{
+	my ($self) = @_;
+
+	return unless $self->{_pid};
+	my (undef, undef, $error) = $self->psql('postgres', <<~'SQL');
+		BEGIN;
+		CREATE FUNCTION pg_temp.believed() RETURNS timestamptz
+		    AS 'snowid', 'snowid_believed_time' LANGUAGE c;
+		SET statement_timeout = '1min';
+		DO $$ BEGIN
+		    WHILE clock_timestamp() - pg_temp.believed() > '1 s' LOOP END LOOP;
+		END $$;
+		ROLLBACK;
+		SQL
+	die "the step is too large to wait for; use restart_at\n" if $error =~ /timeout/;
+	return;
 }
 
 sub _write_clock

@@ -7,6 +7,7 @@
 #include "postgres_fe.h"
 
 #include "state/core.h"
+#include "state/core_clock.h"
 
 /* We link no libpgport. */
 #undef printf
@@ -45,8 +46,8 @@ any_of(SnowidField field)
 static SnowidLayout
 random_layout(int max_sequence_bits)
 {
-	static const int64 ticks_ms[] = {1, 10, 1000};
-	SnowidLayout layout = {.tick_ms = ticks_ms[between(0, 2)]};
+	static const int64 ticks_ms[] = {1, 10, 100, 1000};
+	SnowidLayout layout = {.tick_ms = ticks_ms[between(0, 3)]};
 	SnowidField *low[] = {&layout.sequence, &layout.worker, &layout.datacenter};
 	int64 lowest = between(0, 2);
 
@@ -309,6 +310,51 @@ restarts_do_not_pile_up_headroom(void)
 	return true;
 }
 
+static bool
+a_forward_step_is_doubted_for_its_time(void)
+{
+	int64 offset_us = NOW_MS * USECS_PER_MS;
+	int64 step_us = between(1000, INT64CONST(1) << between(10, 52));
+	int64 due_us = Min(step_us / 1000, 3600 * USECS_PER_SEC);
+	int64 early_us = between(0, due_us - 1);
+	SnowidBelief belief = snowid_core_first_belief(offset_us, 0);
+	SnowidBelief undone;
+
+	CHECK(snowid_core_believe(&belief, offset_us + step_us + early_us,
+							  early_us) == offset_us + early_us);
+	CHECK(belief.doubted_us == step_us);
+
+	/* If it is undone meanwhile, it leaves no trace, and a second is doubted
+	 * anew. */
+	undone = belief;
+	CHECK(snowid_core_believe(&undone, offset_us + due_us, due_us) ==
+		  offset_us + due_us);
+	CHECK(undone.doubted_us == 0);
+	CHECK(snowid_core_believe(&undone, offset_us + step_us + due_us, due_us) ==
+		  offset_us + due_us);
+
+	CHECK(snowid_core_believe(&belief, offset_us + step_us + due_us, due_us) ==
+		  offset_us + step_us + due_us);
+	CHECK(belief.doubted_us == 0);
+	return true;
+}
+
+static bool
+a_step_back_and_its_undoing_are_believed(void)
+{
+	int64 wall_us = NOW_MS * USECS_PER_MS;
+	SnowidBelief belief = snowid_core_first_belief(wall_us, 0);
+
+	for (int i = 0; i < 10; i++)
+	{
+		int64 behind_us = between(0, 1) * between(0, wall_us);
+
+		CHECK(snowid_core_believe(&belief, wall_us + i - behind_us, i) ==
+			  wall_us + i - behind_us);
+	}
+	return true;
+}
+
 #define NAMED(function) #function, function
 
 int
@@ -326,6 +372,8 @@ main(int argc, char **argv)
 		{NAMED(a_steady_clock_bounds_the_lead)},
 		{NAMED(a_clock_behind_gives_the_nominal_rate)},
 		{NAMED(restarts_do_not_pile_up_headroom)},
+		{NAMED(a_forward_step_is_doubted_for_its_time)},
+		{NAMED(a_step_back_and_its_undoing_are_believed)},
 	};
 	long seed = argc > 1 ? strtol(argv[1], NULL, 10) : 1;
 	int failed = 0;

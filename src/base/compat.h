@@ -20,8 +20,9 @@
 #endif
 
 #if PG_VERSION_NUM >= 190000
-#define LWLockRegisterTranche(id, name) ((void) 0)
+#define SNOWID_MAY_MEET_1_0 false /* which did not build there */
 #else
+#define SNOWID_MAY_MEET_1_0 true
 #define LWLockNewTrancheId(name) LWLockNewTrancheId()
 #endif
 
@@ -32,8 +33,27 @@
 #define SNOWID_MODULE_MAGIC PG_MODULE_MAGIC
 #endif
 
-#if PG_VERSION_NUM < 170000
+#if PG_VERSION_NUM >= 170000
+#include "storage/dsm_registry.h"
+
+#define SNOWID_HAVE_NAMED_SEGMENTS
+#else
 #define WaitEventExtensionNew(name) PG_WAIT_EXTENSION
+#endif
+
+#if PG_VERSION_NUM >= 190000
+static inline void
+snowid_call_initializer(void *segment, void *initialize)
+{
+	((void (*)(void *)) initialize)(segment);
+}
+
+#define snowid_named_segment(name, size, initialize)                           \
+	GetNamedDSMSegment(name, size, snowid_call_initializer, &(bool){0},        \
+					   initialize)
+#else
+#define snowid_named_segment(name, size, initialize)                           \
+	GetNamedDSMSegment(name, size, initialize, &(bool){0})
 #endif
 
 #if PG_VERSION_NUM >= 160000
@@ -79,6 +99,9 @@ snowid_find_setting(const char *name)
 #define SNOWID_ON_SHMEM_REQUEST(request, previous) (request)()
 #define MarkGUCPrefixReserved EmitWarningsOnPlaceholders
 #endif
+
+/* For the value that a 64-bit swap expects; 32-bit x86 would align it to 4. */
+typedef uint64 SnowidExpected pg_attribute_aligned(8);
 
 /* Minor releases before November 2024 lack it. */
 #ifndef GUC_ALLOW_IN_PARALLEL

@@ -29,7 +29,7 @@ typedef struct Plan
 	SnowidMarks marks;
 	SnowidWorkerRange range;
 	int64 identity;
-	uint64 counter; /* as read */
+	SnowidExpected counter; /* as read */
 	int64 clock_us;
 	int64 clock_ms;
 	SnowidStep step;
@@ -124,7 +124,7 @@ waited_for_tick(const SnowidLayout *layout, SnowidCounter *counter,
 static bool
 may_log(pg_atomic_uint64 *next_log_us, int64 interval_us)
 {
-	uint64 due_us = pg_atomic_read_u64(next_log_us);
+	SnowidExpected due_us = pg_atomic_read_u64(next_log_us);
 	uint64 now_us = snowid_monotonic_us();
 
 	return now_us >= due_us &&

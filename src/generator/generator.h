@@ -8,6 +8,7 @@
 #include "access/xact.h"
 #include "port/atomics.h"
 
+#include "base/compat.h"
 #include "layout/layout.h"
 #include "state/clock.h"
 
@@ -40,7 +41,7 @@ snowid_generate(SnowidGenerator *generator)
 				   GetCurrentStatementStartTimestamp()))
 	{
 		/* Guessing, not reading, fetches a contended cache line only once. */
-		uint64 value = generator->expected;
+		SnowidExpected value = generator->expected;
 
 		while (likely(value < generator->tick_end))
 		{

@@ -15,6 +15,7 @@
 #include "state/settings.h"
 #include "state/shared.h"
 
+/* Only ever add at the end: the SQL of 1.0 takes the first ten. */
 enum Column
 {
 	WORKER_ID,
@@ -27,6 +28,7 @@ enum Column
 	IDENTITY_SOURCE,
 	LEASE_ENDS_AT,
 	LEASE_ERROR,
+	DOUBTED_STEP,
 	COLUMN_COUNT
 };
 
@@ -47,6 +49,15 @@ static void
 put_count(Row *row, enum Column column, pg_atomic_uint64 *count)
 {
 	put(row, column, Int64GetDatum(snowid_atomic_read(count)));
+}
+
+static void
+put_interval(Row *row, enum Column column, int64 us)
+{
+	Interval *interval = palloc0(sizeof(Interval));
+
+	interval->time = us;
+	put(row, column, IntervalPGetDatum(interval));
 }
 
 static void
@@ -83,18 +94,22 @@ put_identity(Row *row)
 	}
 }
 
-/* The most by which this database's next ID, in any layout, would lead. */
-static Interval *
-lead_over_clock(void)
+static void
+put_clock(Row *row)
 {
-	int64 floor_ms = snowid_marks_read().floor_ms;
+	int64 next_ms = snowid_marks_read().floor_ms;
+	int64 leased_from_ms = snowid_lease_range().from_ms;
 	int64 latest_ms = snowid_latest_tick_ms();
-	int64 lead_ms = Max(floor_ms, latest_ms) - snowid_clock_us() / USECS_PER_MS;
-	Interval *lead = palloc0(sizeof(Interval));
+	int64 lead_ms = Max(Max(next_ms, leased_from_ms), latest_ms) -
+					snowid_clock_us() / USECS_PER_MS;
+	int64 doubted_us = snowid_doubted_step_us();
 
-	lead->time =
-		Min(Max(lead_ms, 0), PG_INT64_MAX / USECS_PER_MS) * USECS_PER_MS;
-	return lead;
+	/* The most by which this database's next ID, in any layout, would lead. */
+	put_interval(row, AHEAD,
+				 Min(Max(lead_ms, 0), PG_INT64_MAX / USECS_PER_MS) *
+					 USECS_PER_MS);
+	if (doubted_us > 0)
+		put_interval(row, DOUBTED_STEP, doubted_us);
 }
 
 PG_FUNCTION_INFO_V1(snowid_status);
@@ -107,7 +122,7 @@ snowid_status(PG_FUNCTION_ARGS)
 
 	memset(row.nulls, true, sizeof(row.nulls));
 	put_identity(&row);
-	put(&row, AHEAD, IntervalPGetDatum(lead_over_clock()));
+	put_clock(&row);
 	put_count(&row, BORROWED_TICKS, &shared->borrowed_ticks);
 	put_count(&row, WAITS, &shared->waits);
 	put_count(&row, BACKWARD_CLOCK_STEPS, &shared->backward_clock_steps);

@@ -16,6 +16,7 @@
 
 #include "access/relation.h"
 
+#include "base/compat.h"
 #include "layout/parser.h"
 #include "mark/file.h"
 #include "mark/mark.h"
@@ -27,7 +28,7 @@
 static void
 raise_floor(SnowidShared *shared, int64 floor_ms)
 {
-	uint64 current = pg_atomic_read_u64(&shared->floor_ms);
+	SnowidExpected current = pg_atomic_read_u64(&shared->floor_ms);
 
 	while ((int64) current < floor_ms &&
 		   !pg_atomic_compare_exchange_u64(&shared->floor_ms, &current,
@@ -36,7 +37,7 @@ raise_floor(SnowidShared *shared, int64 floor_ms)
 }
 
 static void
-load_file(SnowidShared *shared)
+load_mark(SnowidShared *shared)
 {
 	LWLockAcquire(&shared->mark_lock, LW_EXCLUSIVE);
 	if (!pg_atomic_read_u32(&shared->mark_loaded))
@@ -57,7 +58,7 @@ snowid_server_mark_ms(void)
 	SnowidShared *shared = snowid_shared();
 
 	if (unlikely(!pg_atomic_read_u32(&shared->mark_loaded)))
-		load_file(shared);
+		load_mark(shared);
 	pg_read_barrier();
 	return snowid_atomic_read(&shared->mark_ms);
 }

@@ -4,7 +4,9 @@
  */
 #include "postgres.h"
 
+#include "fmgr.h"
 #include "miscadmin.h"
+#include "utils/timestamp.h"
 
 #include "base/compat.h"
 #include "state/clock.h"
@@ -12,6 +14,9 @@
 
 /* Bounds the delay of a cancel that arrives just before the sleep. */
 #define MAX_NAP_US (10 * USECS_PER_MS)
+
+/* A smaller step is doubted for under a millisecond. */
+#define MIN_LOGGED_STEP_US USECS_PER_SEC
 
 static int64
 read_us(clockid_t clock)
@@ -22,20 +27,24 @@ read_us(clockid_t clock)
 	return now.tv_sec * USECS_PER_SEC + now.tv_nsec / 1000;
 }
 
-/* Unix time.  Counts a backward step if it sees one. */
-int64
-snowid_clock_us(void)
+static int64
+wall_us(void)
 {
-	SnowidShared *shared = snowid_shared();
+	int64 now_us = read_us(CLOCK_REALTIME);
 
+	return Max(now_us, 0);
+}
+
+static int64
+wall_us_counting_steps_back(SnowidShared *shared)
+{
 	/* Read first, so that a later reading by another backend is no step. */
-	uint64 last_ms = pg_atomic_read_u64(&shared->last_clock_ms);
+	SnowidExpected last_ms = pg_atomic_read_u64(&shared->last_clock_ms);
 	int64 now_us;
 	uint64 now_ms;
 
 	pg_read_barrier();
-	now_us = read_us(CLOCK_REALTIME);
-	now_us = Max(now_us, 0);
+	now_us = wall_us();
 	now_ms = now_us / USECS_PER_MS;
 
 	if (now_ms != last_ms &&
@@ -44,6 +53,68 @@ snowid_clock_us(void)
 		now_ms < last_ms)
 		pg_atomic_fetch_add_u64(&shared->backward_clock_steps, 1);
 	return now_us;
+}
+
+static void
+log_doubt(int64 step_us)
+{
+	ereport(LOG,
+			errmsg("snowid doubts a forward clock step of %.3f seconds",
+				   (double) step_us / USECS_PER_SEC),
+			errdetail("IDs follow the monotonic clock for up to %.3f seconds, and then the step if it stands.",
+					  (double) snowid_core_doubt_us(step_us) / USECS_PER_SEC),
+			errhint("Check the system clock."), errhidestmt(true));
+}
+
+/* The believed Unix time; see core_clock.h. */
+int64
+snowid_clock_us(void)
+{
+	SnowidShared *shared = snowid_shared();
+
+	/* In this order, a pause between the two looks like no forward step. */
+	int64 now_us = wall_us_counting_steps_back(shared);
+	int64 monotonic_us = snowid_monotonic_us();
+	int64 doubted_before_us;
+	int64 doubted_us;
+
+	SpinLockAcquire(&shared->belief_mutex);
+	doubted_before_us = shared->belief.doubted_us;
+	now_us = snowid_core_believe(&shared->belief, now_us, monotonic_us);
+	doubted_us = shared->belief.doubted_us;
+	SpinLockRelease(&shared->belief_mutex);
+
+	if (unlikely(doubted_before_us == 0 && doubted_us >= MIN_LOGGED_STEP_US))
+		log_doubt(doubted_us);
+	return now_us;
+}
+
+/* The forward step that the last reading doubted, or 0. */
+int64
+snowid_doubted_step_us(void)
+{
+	SnowidShared *shared = snowid_shared();
+	int64 doubted_us;
+
+	SpinLockAcquire(&shared->belief_mutex);
+	doubted_us = shared->belief.doubted_us;
+	SpinLockRelease(&shared->belief_mutex);
+	return doubted_us;
+}
+
+SnowidBelief
+snowid_first_belief(void)
+{
+	int64 now_us = wall_us();
+
+	return snowid_core_first_belief(now_us, snowid_monotonic_us());
+}
+
+PG_FUNCTION_INFO_V1(snowid_believed_time);
+Datum
+snowid_believed_time(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_TIMESTAMPTZ(snowid_ms_to_timestamp(0) + snowid_clock_us());
 }
 
 int64

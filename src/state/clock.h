@@ -7,7 +7,7 @@
 
 #include <time.h>
 
-#include "base/time_units.h"
+#include "state/core_clock.h"
 
 #ifdef CLOCK_REALTIME_COARSE
 #define SNOWID_CHEAP_CLOCK CLOCK_REALTIME_COARSE
@@ -22,6 +22,8 @@ typedef enum SnowidWait
 } SnowidWait;
 
 extern int64 snowid_clock_us(void);
+extern int64 snowid_doubted_step_us(void);
+extern SnowidBelief snowid_first_belief(void);
 extern int64 snowid_monotonic_us(void);
 extern void snowid_nap(int64 duration_us, SnowidWait reason);
 

@@ -2,21 +2,51 @@
  * shared.c
  *		Creating and finding snowid's shared memory.
  *
- * The first backend to need it creates it.  It is small enough for the slack
- * that PostgreSQL leaves, so preloading is optional.
+ * The postmaster creates it if snowid is preloaded, and otherwise the first
+ * backend that needs it.
  */
 #include "postgres.h"
 
-#include "storage/shmem.h"
-
 #include "base/compat.h"
+#include "layout/type.h"
+#include "state/clock.h"
+#include "state/segment.h"
 #include "state/shared.h"
 
-StaticAssertDecl(sizeof(SnowidShared) < 16000, "shared memory must stay small");
+static const int64 tick_lengths_ms[SNOWID_TICK_KINDS] = {1, 10, 100, 1000};
 
-static const int64 tick_lengths_ms[SNOWID_TICK_KINDS] = {1, 10, 1000};
-
+static SnowidShared *attached;
 static void (*previous_request_hook)(void);
+static shmem_startup_hook_type previous_startup_hook;
+
+/* Must not fail: the next backend would find the memory and trust it. */
+static void
+initialize(void *memory)
+{
+	SnowidShared *shared = memory;
+
+	memset(shared, 0, sizeof(SnowidShared));
+	for (int i = 0; i < SNOWID_COUNTERS; i++)
+	{
+		pg_atomic_init_u64(&shared->counters[i].next, 0);
+		pg_atomic_init_u64(&shared->counters[i].pace_offset_us, 0);
+		pg_atomic_init_u64(&shared->counters[i].next_end_log_us, 0);
+	}
+	shared->run_id = (INT64CONST(1) << 61) | snowid_random();
+	pg_atomic_init_u64(&shared->floor_ms, 0);
+	pg_atomic_init_u64(&shared->mark_ms, 0);
+	pg_atomic_init_u32(&shared->mark_loaded, false);
+	LWLockInitialize(&shared->mark_lock, LWLockNewTrancheId("SnowidMark"));
+	SpinLockInit(&shared->lease.mutex);
+	SpinLockInit(&shared->belief_mutex);
+	shared->belief = snowid_first_belief();
+	pg_atomic_init_u64(&shared->last_clock_ms, 0);
+	pg_atomic_init_u64(&shared->next_lead_log_us, 0);
+	pg_atomic_init_u64(&shared->borrowed_ticks, 0);
+	pg_atomic_init_u64(&shared->waits, 0);
+	pg_atomic_init_u64(&shared->backward_clock_steps, 0);
+	pg_atomic_init_u64(&shared->mark_writes, 0);
+}
 
 static void
 request_space(void)
@@ -26,84 +56,51 @@ request_space(void)
 	RequestAddinShmemSpace(sizeof(SnowidShared));
 }
 
+static void
+create_at_startup(void)
+{
+	bool found;
+
+	if (previous_startup_hook)
+		previous_startup_hook();
+	attached =
+		ShmemInitStruct(SNOWID_SHARED_NAME, sizeof(SnowidShared), &found);
+	if (!found)
+		initialize(attached);
+}
+
 void
 snowid_request_shared(void)
 {
 	SNOWID_ON_SHMEM_REQUEST(request_space, previous_request_hook);
-}
-
-/* Must not fail: the next backend would find the memory and trust it. */
-static void
-initialize(SnowidShared *shared, int64 run_id)
-{
-	memset(shared, 0, sizeof(SnowidShared));
-	for (int i = 0; i < SNOWID_COUNTERS; i++)
-	{
-		pg_atomic_init_u64(&shared->counters[i].next, 0);
-		pg_atomic_init_u64(&shared->counters[i].pace_offset_us, 0);
-		pg_atomic_init_u64(&shared->counters[i].next_end_log_us, 0);
-	}
-	shared->run_id = run_id;
-	pg_atomic_init_u64(&shared->floor_ms, 0);
-	pg_atomic_init_u64(&shared->mark_ms, 0);
-	pg_atomic_init_u32(&shared->mark_loaded, false);
-	LWLockInitialize(&shared->mark_lock, LWLockNewTrancheId("SnowidMark"));
-	SpinLockInit(&shared->lease.mutex);
-	pg_atomic_init_u64(&shared->last_clock_ms, 0);
-	pg_atomic_init_u64(&shared->next_lead_log_us, 0);
-	pg_atomic_init_u64(&shared->borrowed_ticks, 0);
-	pg_atomic_init_u64(&shared->waits, 0);
-	pg_atomic_init_u64(&shared->backward_clock_steps, 0);
-	pg_atomic_init_u64(&shared->mark_writes, 0);
-}
-
-/* Positive, and far from any log_cnt that PostgreSQL itself would store. */
-static int64
-draw_run_id(void)
-{
-	uint64 bits;
-
-	if (!pg_strong_random(&bits, sizeof(bits)))
-		elog(ERROR, "could not generate a random number");
-	return (int64) (bits >> 2) | (INT64CONST(1) << 61);
-}
-
-static SnowidShared *
-attach(void)
-{
-	int64 run_id = draw_run_id();
-	SnowidShared *shared;
-	bool found;
-
-	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
-	shared = ShmemInitStruct("snowid", sizeof(SnowidShared), &found);
-	if (!found)
-		initialize(shared, run_id);
-	LWLockRelease(AddinShmemInitLock);
-
-	LWLockRegisterTranche(shared->mark_lock.tranche, "SnowidMark");
-	return shared;
+	previous_startup_hook = shmem_startup_hook;
+	shmem_startup_hook = create_at_startup;
 }
 
 SnowidShared *
 snowid_shared(void)
 {
-	static SnowidShared *shared;
-
-	if (unlikely(shared == NULL))
-		shared = attach();
-	return shared;
+	if (unlikely(attached == NULL))
+		attached = snowid_attach_segment(sizeof(SnowidShared), initialize);
+	return attached;
 }
 
 SnowidCounter *
 snowid_counter_for(const SnowidLayout *layout)
 {
-	int index =
-		(layout->sequence.bits - SNOWID_MIN_SEQUENCE_BITS) * SNOWID_TICK_KINDS;
+	int width = layout->sequence.bits - SNOWID_MIN_SEQUENCE_BITS;
 
-	while (tick_lengths_ms[index % SNOWID_TICK_KINDS] != layout->tick_ms)
-		index++;
-	return &snowid_shared()->counters[index];
+	for (int kind = 0; kind < SNOWID_TICK_KINDS; kind++)
+	{
+		if (tick_lengths_ms[kind] == layout->tick_ms)
+			return &snowid_shared()->counters[width * SNOWID_TICK_KINDS + kind];
+	}
+	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot generate IDs in layout \"%s\"",
+				   snowid_layout_name(layout)),
+			errdetail("A layout with that tick can only be read."),
+			errhint("Use a tick of 1ms, 10ms, 100ms or 1s."));
+	pg_unreachable();
 }
 
 /* The start of the latest tick that any counter has opened. */

@@ -4,18 +4,21 @@
  *
  * Locking: counters and statistics are atomics.  mark_lock serializes reading
  * and writing the mark file; it is held across a sync, so nothing else may
- * need it, and no relation is opened under it.  The lease has a spinlock.
+ * need it, and no relation is opened under it.  The lease and the belief
+ * each have a spinlock.
  */
 #ifndef SNOWID_SHARED_H
 #define SNOWID_SHARED_H
 
 #include "port/atomics.h"
 #include "storage/lwlock.h"
+#include "storage/spin.h"
 
 #include "layout/layout.h"
+#include "state/core_clock.h"
 #include "state/shared_lease.h"
 
-#define SNOWID_TICK_KINDS 3
+#define SNOWID_TICK_KINDS 4
 #define SNOWID_COUNTERS                                                        \
 	(SNOWID_TICK_KINDS *                                                       \
 	 (SNOWID_MAX_SEQUENCE_BITS - SNOWID_MIN_SEQUENCE_BITS + 1))
@@ -46,6 +49,9 @@ typedef struct SnowidShared
 	int mark_slot; /* see mark/file.c */
 
 	SnowidLease lease;
+
+	slock_t belief_mutex;
+	SnowidBelief belief;
 
 	pg_atomic_uint64 last_clock_ms;
 	pg_atomic_uint64 next_lead_log_us;
