@@ -34,7 +34,7 @@ as_server_user() {
 }
 
 give_to_server_user() {
-	if ((EUID == 0)); then chown -R nobody:nogroup "$@"; fi
+	if ((EUID == 0)); then chown -hR nobody:nogroup "$@"; fi
 }
 
 clean_up() {
@@ -78,6 +78,11 @@ require_postgresql() {
 	fi
 }
 
+# major_version PG_CONFIG
+major_version() {
+	"$1" --version | sed -E 's/^[^0-9]*([0-9]+).*/\1/'
+}
+
 # copy_source DIRECTORY
 copy_source() {
 	mkdir -p "$1"
@@ -107,16 +112,21 @@ mirror_postgresql() {
 	find "$destination" -type l -name 'snowid*' -delete
 }
 
-# stage PG_CONFIG DIRECTORY [MAKE_ARGUMENT...], and sets $bin.
-# Builds in DIRECTORY/source, and installs into a mirror of that PostgreSQL.
-stage() {
+# install_in_mirror PG_CONFIG DIRECTORY [MAKE_ARGUMENT...], and sets $bin.
+# Builds DIRECTORY/source, and installs it into a mirror of that PostgreSQL.
+install_in_mirror() {
 	local pg_config=$1 directory=$2
 	shift 2
-	copy_source "$directory/source"
 	mirror_postgresql "$pg_config" "$directory/root"
 	make -s -C "$directory/source" -j "$(nproc)" install \
 		PG_CONFIG="$pg_config" DESTDIR="$directory/root" with_llvm=no "$@"
-	give_to_server_user "$directory/source"
+}
+
+# stage PG_CONFIG DIRECTORY [MAKE_ARGUMENT...]: the same, for a copy of the working tree.
+stage() {
+	copy_source "$2/source"
+	install_in_mirror "$@"
+	give_to_server_user "$2/source"
 }
 
 # Builds $work/asan_first.so, to preload after ASan's runtime.  ASan must start

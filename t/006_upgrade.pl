@@ -1,25 +1,48 @@
-# pg_upgrade, from the version that OLD_PG_CONFIG names or else from this one.
+# pg_upgrade, from the version that OLD_PG_CONFIG names or else from this one, with a database
+# of this release and, if that could be built, one that release 1.0 wrote.
 use strict;
 use warnings;
 
 use PostgreSQL::Test::Utils;
 use SnowidNode;
 use Test::More;
+use Upgrades qw(old_server populate answers still_works same_objects change_privileges);
 
 # The default for checksums differs between versions.
 my @init = (init => [ extra => ['--data-checksums'] ]);
-my $old = SnowidNode->primary(
-	'old', @init,
-	clock => 0,
-	new => [ install_path => $ENV{SNOWID_OLD_INSTALL} ]
-);
+my $release = $ENV{SNOWID_OLD_1_0_INSTALL};
+my $old = old_server('first', $release // $ENV{SNOWID_OLD_INSTALL}, @init);
 my $new = SnowidNode->initialized('new', @init);
-my $backfill = q{SELECT snowid_at('2020-01-01', 'js53')};
+my $privileges = change_privileges($old);
+my (%ids, %answers);
 
-$old->leap;
-my $id = $old->fill;
-my $backfilled = $old->sql($backfill);
-$old->sql(q{CREATE TABLE small (id bigint DEFAULT snowid_next('js53'))});
+sub write_database
+{
+	my ($database) = @_;
+
+	$ids{$database} = populate($old, $database);
+	$answers{$database} = answers($old, $database);
+	return $old->sql($privileges, $database);
+}
+
+$old->sql('CREATE ROLE app');
+if ($release)
+{
+	my $first = $old;
+
+	write_database('postgres');
+	$first->stop;
+	$first->backup_fs_cold('files');
+	$old = SnowidNode->create(
+		'old',
+		clock => 7200,
+		new => [ install_path => $ENV{SNOWID_OLD_INSTALL} ]
+	);
+	$old->init_from_backup($first, 'files');
+	$old->start;
+}
+$old->add_database('current');
+write_database('current');
 $old->stop;
 
 # pg_upgrade writes into the current directory.
@@ -39,9 +62,29 @@ command_ok(
 $new->start;
 
 is($new->server_mark, 0, 'the mark file stays behind');
-$new->continues_after($id, "the database's mark does not");
-cmp_ok($new->sql($backfill), '>', $backfilled, 'nor does the record of snowid_at');
-is($new->sql(q{INSERT INTO small DEFAULT VALUES RETURNING id < 2 ^ 53}),
-	't', 'a default keeps its layout');
+$new->add_database('fresh');
+$new->sql($privileges, 'fresh');
+
+sub is_whole
+{
+	my ($database) = @_;
+
+	is_deeply(answers($new, $database), $answers{$database}, 'gives the same answers');
+	return still_works($new, $ids{$database}, $database);
+}
+
+# This one first: its IDs are the earlier, so the other must rest on its own mark too.
+subtest 'the database of 1.0' => sub {
+	plan skip_all => $ENV{SNOWID_NO_1_0} // 'only scripts/test builds release 1.0' unless $release;
+	is_whole('postgres');
+	$new->sql('ALTER EXTENSION snowid UPDATE');
+	same_objects([ $new, 'postgres' ], [ $new, 'fresh' ], 'once updated, equals a fresh install');
+	is_whole('postgres');
+};
+
+subtest 'the database of this release' => sub {
+	is_whole('current');
+	same_objects([ $new, 'current' ], [ $new, 'fresh' ], 'equals a fresh install');
+};
 
 done_testing();

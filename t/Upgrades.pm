@@ -1,0 +1,219 @@
+# What the tests of upgrades share: a database as release 1.0 left it, and ways to compare it.
+package Upgrades;
+
+use strict;
+use warnings;
+
+use Exporter 'import';
+use PostgreSQL::Test::Utils qw(run_command);
+use SnowidNode;
+use Test::More;
+
+our @EXPORT_OK = qw(require_release old_server populate answers still_works same_objects
+  change_privileges);
+
+my $LAYOUT = 'time:41 worker:10 sequence:3 epoch:2020-01-01';
+my $TOKEN = '6f1d3c0e-8a41-4b57-9c52-0d7e5a2b9f13';
+
+# Skips the whole test unless this variable names an installation.
+sub require_release
+{
+	my ($variable) = @_;
+
+	plan skip_all => $ENV{SNOWID_NO_1_0} // 'only scripts/test builds release 1.0'
+	  unless $ENV{$variable};
+	return $ENV{$variable};
+}
+
+# A primary of another installation.  Its clock is an hour ahead, so only a mark
+# can keep the servers that follow it from going back.  Takes primary()'s options.
+sub old_server
+{
+	my ($name, $installation, %options) = @_;
+
+	return SnowidNode->primary(
+		$name, %options,
+		clock => 3600,
+		new => [ install_path => $installation ]
+	);
+}
+
+# Stores something of each kind that a user of 1.0 could, and returns the greatest ID.
+sub populate
+{
+	my ($node, $database) = @_;
+
+	return $node->sql(<<~"SQL", $database);
+		CREATE TABLE orders (
+		    id bigint PRIMARY KEY DEFAULT snowid_next(),
+		    made timestamptz GENERATED ALWAYS AS (snowid_time(id)) STORED,
+		    item text);
+		CREATE INDEX orders_by_time ON orders (snowid_time(id));
+		INSERT INTO orders (item) SELECT 'new' FROM generate_series(1, 50);
+		INSERT INTO orders (id, item)
+		    SELECT snowid_at('2020-01-01Z'::timestamptz + n % 5 * interval '1 day'), 'old'
+		    FROM generate_series(1, 50) n;
+
+		CREATE TABLE events (id bigint PRIMARY KEY DEFAULT snowid_next('js53')) PARTITION BY RANGE (id);
+		CREATE TABLE all_events PARTITION OF events
+		    FOR VALUES FROM (snowid_min('2026-01-01Z', 'js53')) TO (MAXVALUE);
+		INSERT INTO events DEFAULT VALUES;
+
+		CREATE TABLE foreign_ids (layout snowid_layout, id bigint);
+		INSERT INTO foreign_ids VALUES ('discord', 175928847299117063),
+		    ('$LAYOUT', snowid_next('$LAYOUT'));
+
+		CREATE VIEW decoded AS SELECT id, d.* FROM orders, snowid_decode(id) d;
+		CREATE VIEW first_day AS SELECT id FROM orders
+		    WHERE snowid_between(id, '2020-01-01Z', '2020-01-02Z');
+		CREATE VIEW health AS SELECT * FROM snowid_status;
+		CREATE VIEW presets AS SELECT * FROM snowid_layouts;
+		CREATE VIEW holders AS SELECT * FROM snowid_registry.leases;
+		CREATE FUNCTION extend() RETURNS snowid_registry.lease
+		    RETURN snowid_registry.renew('$TOKEN', '1 day');
+		CREATE FUNCTION convert_key(t regclass) RETURNS void RETURN snowid_convert(t, 'id');
+
+		DO \$\$ BEGIN
+		    PERFORM snowid_registry.claim('an application', '1 day', 5, 9, '$TOKEN');
+		    PERFORM snowid_registry.reserve(6, 'a server');
+		END \$\$;
+		SELECT max(id) FROM orders;
+		SQL
+}
+
+# What populate() stored, as each function that reads it sees it.
+sub answers
+{
+	my ($node, $database) = @_;
+
+	return [ split /\n/, $node->sql(<<~'SQL', $database) ];
+		SET TimeZone = 'UTC';
+		SELECT *, snowid_worker(id), snowid_min(made), snowid_max(made),
+		       snowid_to_base32(id), snowid_from_base32(snowid_to_base32(id)),
+		       snowid_to_base62(id), snowid_from_base62(snowid_to_base62(id)),
+		       snowid_to_uuid(id), snowid_from_uuid(snowid_to_uuid(id))
+		FROM orders ORDER BY id;
+		SELECT *, snowid_make(created_at, worker_id, sequence) FROM decoded ORDER BY id;
+		SELECT *, snowid_decode(id, layout) FROM foreign_ids ORDER BY id;
+		SELECT *, snowid_time(id, 'js53') FROM events;
+		SELECT * FROM first_day ORDER BY id;
+		SELECT * FROM presets ORDER BY name COLLATE "C";
+		SELECT * FROM holders ORDER BY worker_id;
+		SELECT worker_id, datacenter_id, identity_source FROM health;
+		SELECT first_id, taken FROM snowid_internal.backfill ORDER BY 1, 2;
+		SET enable_seqscan = off;
+		SELECT id FROM orders WHERE snowid_time(id) BETWEEN '2020-01-02' AND '2020-01-03' ORDER BY id;
+		SELECT max(snowid_time(id)) FROM orders;
+		SQL
+}
+
+# Tests that a populated database can be written to as before, and leaves its rows as they were.
+sub still_works
+{
+	my ($node, $id, $database) = @_;
+	my %checks = (
+		'a default and a generated column work' => <<~"SQL",
+			INSERT INTO orders DEFAULT VALUES RETURNING id > $id AND made = snowid_time(id);
+			SQL
+		'so do COPY and batches' => <<~"SQL",
+			COPY orders (item) FROM stdin;
+			copied
+			\\.
+			SELECT id > $id AND id < ALL (snowid_next_batch(3)) FROM orders WHERE item = 'copied';
+			SQL
+		'a default keeps its layout' => <<~'SQL',
+			INSERT INTO events DEFAULT VALUES RETURNING id < 2 ^ 53 AND id > (SELECT max(id) FROM events);
+			SQL
+		'a backfill goes on where it stopped' => <<~'SQL',
+			SELECT snowid_at('2020-01-01Z') > max(id) FROM first_day;
+			SQL
+		'a lease is renewed and released by its token' => <<~"SQL",
+			SELECT worker_id = 5 AND snowid_registry.release('$TOKEN') FROM extend();
+			SQL
+		'leased and reserved worker IDs stay taken' => <<~'SQL',
+			SELECT worker_id = 7 AND snowid_registry.unreserve(6)
+			FROM snowid_registry.claim('another', '1 minute', 5, 9);
+			SQL
+		'a key can be converted' => <<~"SQL");
+			CREATE TABLE legacy (id serial PRIMARY KEY);
+			SELECT convert_key('legacy') \\gset
+			INSERT INTO legacy DEFAULT VALUES RETURNING id > $id;
+			SQL
+
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+	$node->continues_after($id, 'IDs continue after the old ones', database => $database);
+	is($node->sql("BEGIN;\n$checks{$_}ROLLBACK", $database), 't', $_) for sort keys %checks;
+	return;
+}
+
+# The statements of a DBA who closes each of snowid's objects to PUBLIC and opens it
+# to one role.  Helper functions are left alone, since they come and go.
+sub change_privileges
+{
+	my ($node, $database) = @_;
+
+	return $node->sql(<<~'SQL', $database);
+		SELECT format('REVOKE ALL ON %1$s %2$s FROM PUBLIC; GRANT %3$s ON %1$s %2$s TO app;',
+		              replace(type, 'view', 'table'), identity,
+		              CASE WHEN type IN ('table', 'view') THEN 'SELECT, UPDATE' ELSE 'ALL' END)
+		FROM pg_depend, pg_identify_object(classid, objid, 0)
+		WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'snowid')
+		  AND (type IN ('schema', 'table', 'view', 'sequence')
+		       OR type = 'function' AND schema <> 'snowid_internal');
+		SQL
+}
+
+# Everything about the extension's objects but their OIDs and contents.  For pg_upgrade's
+# sake, pg_dump can write out each member of any kind, with its comment, its privileges
+# and those that pg_init_privs records as the extension's own.
+sub _describe
+{
+	my ($node, $database) = @_;
+	my ($dump, $error) = run_command(
+		[   qw(pg_dump --binary-upgrade --schema-only --extension snowid --exclude-schema *),
+			$node->connstr($database)
+		]
+	);
+
+	my $members = $node->sql(<<~'SQL', $database);
+		SELECT count(*) FROM pg_depend
+		WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'snowid')
+		  AND classid <> 'pg_type'::regclass;
+		SQL
+
+	die "could not dump every member: $error\n"
+	  if $error || $members > (() = $dump =~ /^ALTER EXTENSION snowid ADD (?!TYPE|DOMAIN)/gm);
+
+	# Leave out OIDs, the sequence's value, and privileges that only spell out the default.
+	$dump =~ s/^UPDATE pg_catalog\.pg_\w+\n[^;]*;$//gm;
+	$dump =~
+	  s/^(?:\\\w*restrict |SELECT pg_catalog\.(?:setval|binary_upgrade_(?:set_next|create))).*//gm;
+	$dump =~ s/^.*record_init_privs\(true\);\n.*record_init_privs\(false\);$//gm;
+	my @entries = grep { /\S/ } map { s/^(?:--.*)?\n//gmr } split /^(?=-- Name: )/m, $dump;
+
+	return @entries, split /\n/, $node->sql(<<~'SQL', $database);
+		SELECT 'version', extversion FROM pg_extension WHERE extname = 'snowid';
+		SELECT 'dumped', config::regclass, condition
+		FROM pg_extension, unnest(extconfig, extcondition) c (config, condition) WHERE extname = 'snowid';
+		SQL
+}
+
+# Tests that the extension is the same in two databases, each given as [node, name].
+sub same_objects
+{
+	my ($got, $expected, $name) = @_;
+	my %surplus;
+
+	$surplus{$_}++ for _describe(@$got);
+	$surplus{$_}-- for _describe(@$expected);
+
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+	return is(
+		join("\n",
+			map { ($surplus{$_} > 0 ? 'only here: ' : 'missing: ') . $_ }
+			grep { $surplus{$_} } sort keys %surplus),
+		'', $name
+	);
+}
+
+1;
