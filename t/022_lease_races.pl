@@ -1,0 +1,38 @@
+# A lease that ends while a process, held by a debugger, is about to rely on it.
+use strict;
+use warnings;
+
+use Debugger;
+use Fleet ':all';
+use Test::More;
+
+Debugger::skip_unless_allowed();
+
+my $registry = start_registry();
+
+subtest 'a release between planning an ID and covering it' => sub {
+	my $node = member('releasing', 1, 1);
+	my $session = $node->background_psql('postgres');
+
+	await_lease($node, 'worker_id = 1');
+	my $debugger =
+	  Debugger->break_at($session->query_safe('SELECT pg_backend_pid()'), 'snowid_marks_cover');
+	$session->query_until(qr/started/, "\\echo started\nSELECT snowid_next() AS id \\gset\n");
+	$debugger->await_stop;
+
+	$node->configure('snowid.registry_min_worker_id' => 2, 'snowid.registry_max_worker_id' => 2);
+	kill 'TERM', lease_worker_of($node);
+	await_lease($node, 'worker_id = 2');
+	is( $registry->sql(
+			q{SELECT ids_from < '2000-01-01' FROM snowid_registry.claim('next', '1 h', 1, 1)}),
+		't',
+		'the next holder is given the time that was planned'
+	);
+
+	$debugger->resume;
+	is($session->query_safe('SELECT snowid_worker(:id)'), 2, 'so the call plans again');
+	$session->quit;
+	$node->stop;
+};
+
+done_testing();
