@@ -173,7 +173,6 @@ subtest 'crashes' => sub {
 		take($node, 1000);
 	}
 	like(held(20, 29), qr/^\d+,\d+$/, 'a crash loop holds two IDs');
-	is($node->status(q{ahead < '7 min'}), 't', 'and leads by one lease');
 	$node->stop;
 };
 

@@ -8,8 +8,12 @@
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
+#include <sys/mman.h>
 
+#include "miscadmin.h"
+#include "utils/builtins.h"
+
+#include "mark/mark.h"
 #include "registry/lease.h"
 #include "state/clock.h"
 
@@ -17,8 +21,16 @@
 #define PATIENCE_US (3 * USECS_PER_SEC)
 #define POLL_US USECS_PER_MS
 
-/* Set in the postmaster, and inherited. */
-static bool worker_expected;
+/* Starting afresh takes a release and a claim, perhaps after a renewal. */
+#define AFRESH_PATIENCE_US (15 * USECS_PER_SEC)
+
+/*
+ * The current lease's token, under the lease's spinlock.  It is never stored,
+ * so no clone has it.  It has a mapping of its own, which a backend's crash
+ * does not reset: the server then keeps its lease, and does not go back to one
+ * that it had given up.
+ */
+static SnowidToken *current_token;
 
 SnowidWorkerRange
 snowid_lease_range(void)
@@ -70,17 +82,32 @@ ask_worker(int64 needed_ms, int64 now_us)
 	return !failing || patient;
 }
 
+static void
+require_worker(void)
+{
+	if (current_token == NULL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("snowid.registry needs snowid to be preloaded"),
+				errhint("Add snowid to shared_preload_libraries and restart the server."));
+}
+
+static void
+report_no_lease(void)
+{
+	char *failure = snowid_lease_failure();
+
+	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("this server has no lease on a worker ID: %s",
+				   failure ? failure : "the registry has not answered"),
+			errhint("Check the registry, the range of worker IDs and max_worker_processes. Generation resumes as soon as a lease is granted."));
+}
+
 SnowidWorkerRange
 snowid_lease_await(int64 needed_ms)
 {
 	int64 start_us = snowid_monotonic_us();
-	char *failure;
 
-	if (!worker_expected)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("snowid.registry needs snowid to be preloaded"),
-				errhint("Add snowid to shared_preload_libraries and restart the server."));
-
+	require_worker();
 	for (int64 now_us = start_us;; now_us = snowid_monotonic_us())
 	{
 		SnowidWorkerRange range = snowid_lease_range();
@@ -88,62 +115,122 @@ snowid_lease_await(int64 needed_ms)
 		if (now_us < range.expires_us && needed_ms < range.until_ms)
 			return range;
 		if (now_us - start_us > PATIENCE_US || !ask_worker(needed_ms, now_us))
-			break;
+			report_no_lease();
 		snowid_nap(POLL_US, SNOWID_WAIT_LEASE);
 	}
+}
 
-	failure = snowid_lease_failure();
-	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg("this server has no lease on a worker ID: %s",
-				   failure ? failure : "the registry has not answered"),
-			errhint("Check the registry, the clock and max_worker_processes. Generation resumes as soon as a lease is granted."));
-	pg_unreachable();
+/* The caller holds the spinlock. */
+static void
+give_up(SnowidLease *lease, int64 used_until_ms)
+{
+	if (current_token->hex[0] != '\0')
+		lease->release = (SnowidRelease){*current_token, used_until_ms};
+	current_token->hex[0] = '\0';
+	lease->range = (SnowidWorkerRange){0};
+	lease->wanted_ms = 0;
+}
+
+/*
+ * Exchange the lease, whose IDs are all before "used_until_ms", for one that
+ * starts no later than the present.  The caller holds generation off.  After
+ * an error the worker goes on trying.
+ *
+ * The new claim ignores the marks, so they may be lowered before or after.
+ * After is safer: a shutdown releases the lease with the mark that it finds.
+ */
+void
+snowid_lease_start_afresh(int64 used_until_ms)
+{
+	SnowidLease *lease = &snowid_shared()->lease;
+	int64 start_us = snowid_monotonic_us();
+
+	require_worker();
+	SpinLockAcquire(&lease->mutex);
+	give_up(lease, used_until_ms);
+	lease->afresh = true;
+	lease->failure[0] = '\0';
+	SpinLockRelease(&lease->mutex);
+
+	for (int64 now_us = start_us; snowid_lease_range().expires_us == 0;
+		 now_us = snowid_monotonic_us())
+	{
+		if (now_us - start_us > AFRESH_PATIENCE_US || !ask_worker(0, now_us))
+			report_no_lease();
+		snowid_nap(POLL_US, SNOWID_WAIT_LEASE);
+	}
 }
 
 void
 snowid_lease_expect_worker(void)
 {
-	worker_expected = true;
+	current_token = mmap(NULL, sizeof(SnowidToken), PROT_READ | PROT_WRITE,
+						 MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (current_token == MAP_FAILED)
+		ereport(FATAL, errcode(ERRCODE_OUT_OF_MEMORY),
+				errmsg("could not map memory for snowid's lease: %m"));
 }
 
-/* Returns whether an earlier worker in this run withdrew its range. */
-bool
+void
 snowid_lease_attach_worker(void)
 {
 	SnowidLease *lease = &snowid_shared()->lease;
 	int64 patient_until_us = snowid_monotonic_us() + PATIENCE_US;
-	bool released;
 
 	SpinLockAcquire(&lease->mutex);
 	lease->worker_latch = MyLatch;
 	lease->patient_until_us = patient_until_us;
-	released = lease->released;
 	SpinLockRelease(&lease->mutex);
-	return released;
 }
 
-int64
-snowid_lease_take_wanted_ms(void)
+static SnowidToken
+draw_token(void)
+{
+	SnowidToken token = {0};
+	char bytes[sizeof(token.hex) / 2];
+
+	if (!pg_strong_random(bytes, sizeof(bytes)))
+		elog(ERROR, "could not generate a random number");
+	hex_encode(bytes, sizeof(bytes), token.hex);
+	return token;
+}
+
+/* A token serves one lease, so that a late release cannot end the next. */
+SnowidLeaseRequest
+snowid_lease_take_request(void)
 {
 	SnowidLease *lease = &snowid_shared()->lease;
-	int64 wanted_ms;
+	SnowidToken unused = draw_token();
+	SnowidLeaseRequest request;
 
 	SpinLockAcquire(&lease->mutex);
-	wanted_ms = lease->wanted_ms;
+	if (current_token->hex[0] == '\0')
+		*current_token = unused;
+	request = (SnowidLeaseRequest){lease->release, *current_token, lease->range,
+								   lease->wanted_ms, lease->afresh};
+	lease->release = (SnowidRelease){0};
 	lease->wanted_ms = 0;
 	SpinLockRelease(&lease->mutex);
-	return wanted_ms;
+	return request;
 }
 
-void
-snowid_lease_publish(SnowidWorkerRange range)
+/* False if the lease was given up while the registry was answering. */
+bool
+snowid_lease_publish(SnowidToken token, SnowidWorkerRange range)
 {
 	SnowidLease *lease = &snowid_shared()->lease;
+	bool current;
 
 	SpinLockAcquire(&lease->mutex);
-	lease->range = range;
-	lease->failure[0] = '\0';
+	current = strcmp(token.hex, current_token->hex) == 0;
+	if (current)
+	{
+		lease->range = range;
+		lease->afresh = false;
+		lease->failure[0] = '\0';
+	}
 	SpinLockRelease(&lease->mutex);
+	return current;
 }
 
 /* The range stays: it is good until it expires. */
@@ -166,17 +253,35 @@ snowid_lease_publish_failure(const char *failure)
 	SpinLockRelease(&lease->mutex);
 }
 
+/* Leaves a release for the worker's next request. */
 void
-snowid_lease_withdraw(void)
+snowid_lease_give_up(int64 used_until_ms)
 {
 	SnowidLease *lease = &snowid_shared()->lease;
 
 	SpinLockAcquire(&lease->mutex);
-	lease->range = (SnowidWorkerRange){0};
+	give_up(lease, used_until_ms);
+	SpinLockRelease(&lease->mutex);
+}
+
+/* Gives the lease up, with all the time that no ID has reached. */
+SnowidRelease
+snowid_lease_detach_worker(void)
+{
+	SnowidLease *lease = &snowid_shared()->lease;
+	SnowidRelease release;
+	int64 mark_ms;
+
+	SpinLockAcquire(&lease->mutex);
+	give_up(lease, 0);
+	release = lease->release;
+	lease->release = (SnowidRelease){0};
 	lease->worker_latch = NULL;
-	lease->released = true;
 	SpinLockRelease(&lease->mutex);
 
-	/* The caller reads the mark next; see snowid_generate_run(). */
+	/* The range must be gone before we read the mark; see generator.c. */
 	pg_memory_barrier();
+	mark_ms = snowid_server_mark_ms();
+	release.used_until_ms = Max(release.used_until_ms, mark_ms);
+	return release;
 }

@@ -11,7 +11,6 @@
 #include "postmaster/bgworker.h"
 #include "postmaster/interrupt.h"
 #include "postmaster/postmaster.h"
-#include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
 
@@ -21,7 +20,6 @@
 #include "registry/lease.h"
 #include "registry/worker.h"
 #include "state/clock.h"
-#include "state/core.h"
 #include "state/settings.h"
 
 #define RENEWALS_PER_LEASE 10
@@ -43,22 +41,6 @@ static const char *const release_query =
 	"SELECT snowid_registry.release($1,"
 	" pg_catalog.to_timestamp(pg_catalog.float8div($2, 1000)))";
 
-/*
- * Proves to the registry that a lease is ours.  It is drawn in the postmaster
- * and never stored, so it outlives a backend's crash but no clone has it.
- */
-static char token[33];
-
-static void
-draw_token(void)
-{
-	char bytes[16];
-
-	if (!pg_strong_random(bytes, sizeof(bytes)))
-		elog(ERROR, "could not generate a random number");
-	hex_encode(bytes, sizeof(bytes), token);
-}
-
 void
 snowid_register_lease_worker(void)
 {
@@ -72,7 +54,6 @@ snowid_register_lease_worker(void)
 		.bgw_restart_time = 1,
 	};
 
-	draw_token();
 	snowid_lease_expect_worker();
 	RegisterBackgroundWorker(&worker);
 }
@@ -100,51 +81,63 @@ renewal_interval_ms(void)
 		   RENEWALS_PER_LEASE;
 }
 
-/* The ID time to ask for: enough to last "duration_ms" at any load. */
+/* Where the IDs of the next while may start, if a burst borrows all it may. */
 static int64
-wanted_until_ms(SnowidWorkerRange held, int64 duration_ms)
+id_time_ms(const SnowidLeaseRequest *request)
 {
-	int64 mark_ms = snowid_server_mark_ms();
-	int64 wanted_ms = snowid_lease_take_wanted_ms();
-	int64 floor_ms = snowid_atomic_read(&snowid_shared()->floor_ms);
 	int64 clock_ms = snowid_clock_us() / USECS_PER_MS;
+	int64 mark_ms;
 
-	return snowid_core_target_ms(Max(mark_ms, wanted_ms),
-								 clock_ms + Min(snowid_settings.max_drift_ms,
-												MAX_DRIFT_COVERED_MS),
-								 Max(floor_ms, held.from_ms), duration_ms);
+	/* The registry prefers IDs that are unused from a second after this. */
+	if (request->afresh)
+		return clock_ms - MSECS_PER_SECOND;
+
+	mark_ms = snowid_server_mark_ms();
+	return Max(Max(mark_ms, request->wanted_ms),
+			   Max(request->held.from_ms,
+				   clock_ms + Min(snowid_settings.max_drift_ms,
+								  MAX_DRIFT_COVERED_MS)));
 }
 
 /* Claim a lease, or renew our token's.  Returns any failure. */
 static const char *
-claim(void)
+claim(const SnowidLeaseRequest *request)
 {
-	SnowidWorkerRange held = snowid_lease_range();
-	bool first_claim = held.expires_us == 0;
-
 	/* An outage may begin just before a renewal, and end just after a retry. */
 	int64 duration_ms = renewal_interval_ms() * (RENEWALS_PER_LEASE + 2);
 	int64 start_us = snowid_monotonic_us();
+	bool first_claim = request->held.expires_us == 0;
 	const char *parameters[] = {holder_name(),
 								psprintf(INT64_FORMAT " ms", duration_ms),
 								number(snowid_settings.registry_min_worker_id),
 								number(snowid_settings.registry_max_worker_id),
-								token,
-								number(wanted_until_ms(held, duration_ms)),
-								first_claim ? "true" : "false"};
+								request->token.hex,
+								number(id_time_ms(request) + duration_ms),
+								first_claim && !request->afresh ? "true"
+																: "false"};
 	int64 reply[3];
 	const char *failure =
 		snowid_registry_call(claim_query, lengthof(parameters), parameters,
 							 lengthof(reply), reply, CLAIM_TIMEOUT_MS);
+	SnowidWorkerRange range;
 
 	if (failure != NULL)
 		return failure;
 
-	snowid_lease_publish((SnowidWorkerRange){(int) reply[0], reply[1], reply[2],
-											 start_us +
-												 duration_ms * USECS_PER_MS});
-	if (first_claim || reply[0] != held.worker_id)
-		ereport(LOG, errmsg("snowid leased worker ID %d", (int) reply[0]));
+	range = (SnowidWorkerRange){(int) reply[0], reply[1], reply[2],
+								start_us + duration_ms * USECS_PER_MS};
+	if (request->afresh && range.from_ms > snowid_clock_us() / USECS_PER_MS)
+	{
+		snowid_lease_give_up(range.from_ms);
+		return "every free worker ID has been used for times in the future";
+	}
+	if (snowid_lease_publish(request->token, range) &&
+		(first_claim || range.worker_id != request->held.worker_id))
+		ereport(LOG, errmsg("snowid leased worker ID %d", range.worker_id));
+
+	/* Under 1.0's SQL, a range that starts ahead is short until we ask again. */
+	if (range.until_ms - range.from_ms < duration_ms && first_claim)
+		SetLatch(MyLatch);
 	return NULL;
 }
 
@@ -161,15 +154,14 @@ report_failure(const char *failure)
 		ereport(LOG, errmsg("snowid could not lease a worker ID: %s", after));
 }
 
-/* Give back the worker ID, with all the time that no ID has reached. */
 static void
-release(void)
+release(SnowidRelease lease)
 {
-	const char *parameters[2] = {token};
+	const char *parameters[] = {lease.token.hex, number(lease.used_until_ms)};
 	const char *failure;
 
-	snowid_lease_withdraw();
-	parameters[1] = number(snowid_server_mark_ms());
+	if (lease.token.hex[0] == '\0')
+		return;
 	failure = snowid_registry_call(release_query, lengthof(parameters),
 								   parameters, 0, NULL, RELEASE_TIMEOUT_MS);
 	if (failure != NULL)
@@ -182,11 +174,13 @@ release(void)
 static int64
 keep_lease(void)
 {
-	const char *failure =
-		snowid_settings.worker_id != SNOWID_UNSET
-			? "snowid.worker_id and snowid.registry are both set"
-			: claim();
+	SnowidLeaseRequest request = snowid_lease_take_request();
+	const char *failure;
 
+	release(request.release);
+	failure = snowid_settings.worker_id != SNOWID_UNSET
+				  ? "snowid.worker_id and snowid.registry are both set"
+				  : claim(&request);
 	if (failure == NULL)
 		return renewal_interval_ms();
 	if (!ShutdownRequestPending)
@@ -205,10 +199,7 @@ snowid_lease_worker_main(Datum unused)
 	pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
 	BackgroundWorkerUnblockSignals();
 	MemoryContextSwitchTo(scratch);
-
-	/* Its release may still be on the way, and must not end our new lease. */
-	if (snowid_lease_attach_worker())
-		draw_token();
+	snowid_lease_attach_worker();
 
 	while (!ShutdownRequestPending)
 	{
@@ -229,7 +220,7 @@ snowid_lease_worker_main(Datum unused)
 			ProcessConfigFile(PGC_SIGHUP);
 		}
 	}
-	release();
+	release(snowid_lease_detach_worker());
 
 	/* Not 0, so that the postmaster restarts us after a stray SIGTERM. */
 	proc_exit(1);

@@ -17,6 +17,19 @@ typedef struct SnowidWorkerRange
 	int64 expires_us; /* by the monotonic clock */
 } SnowidWorkerRange;
 
+/* Proves to the registry that a lease is ours.  Empty means none. */
+typedef struct SnowidToken
+{
+	char hex[33];
+} SnowidToken;
+
+/* A lease that this server has given up, and the registry has yet to hear of. */
+typedef struct SnowidRelease
+{
+	SnowidToken token;
+	int64 used_until_ms;
+} SnowidRelease;
+
 #define SNOWID_FAILURE_SIZE 512
 
 typedef struct SnowidLease
@@ -25,7 +38,8 @@ typedef struct SnowidLease
 	SnowidWorkerRange range; /* all zero when there is none */
 	int64 wanted_ms;		 /* a time that a backend waits to have granted */
 	int64 patient_until_us;	 /* before this, backends wait out failures too */
-	bool released;
+	bool afresh;			 /* the next range must not start in the future */
+	SnowidRelease release;
 	Latch *worker_latch;
 	char failure[SNOWID_FAILURE_SIZE]; /* of the last attempt, or empty */
 } SnowidLease;
