@@ -18,6 +18,7 @@
 #include "utils/uuid.h"
 
 #include "base/compat.h"
+#include "codec/digits.h"
 #include "layout/layout.h"
 
 #define CHECK(condition) check(condition, #condition, __LINE__)
@@ -33,6 +34,8 @@ extern Datum snowid_from_base62(PG_FUNCTION_ARGS);
 extern Datum snowid_to_base62(PG_FUNCTION_ARGS);
 extern Datum snowid_from_uuid(PG_FUNCTION_ARGS);
 extern Datum snowid_to_uuid(PG_FUNCTION_ARGS);
+extern Datum snowid_from_public(PG_FUNCTION_ARGS);
+extern Datum snowid_to_public(PG_FUNCTION_ARGS);
 
 static void (*target)(const char *data, size_t size);
 
@@ -140,17 +143,26 @@ fuzz_layout(const char *data, size_t size)
 	check_layout(data, size, layout, DatumGetCString(printed));
 }
 
+/* From malloc, as above. */
+static text *
+exact_text(const char *data, size_t size)
+{
+	text *copy = malloc(VARHDRSZ + size);
+
+	SET_VARSIZE(copy, VARHDRSZ + size);
+	memcpy(VARDATA(copy), data, size);
+	return copy;
+}
+
 static void
 fuzz_text_form(PGFunction parse, PGFunction print, const char *data,
 			   size_t size)
 {
-	text *input = malloc(VARHDRSZ + size);
+	text *input = exact_text(data, size);
 	Datum id;
 	Datum printed;
 	Datum again;
 
-	SET_VARSIZE(input, VARHDRSZ + size);
-	memcpy(VARDATA(input), data, size);
 	if (is_text(data, size) && try_call(parse, PointerGetDatum(input), 0, &id))
 	{
 		CHECK(try_call(print, id, 0, &printed));
@@ -207,6 +219,73 @@ fuzz_uuid(const char *data, size_t size)
 	}
 }
 
+/* Decoding gives the ID if the text is its token, and otherwise NULL. */
+static void
+check_token(const char *data, size_t size, Datum key, Datum prefix, int64 id,
+			const text *token)
+{
+	LOCAL_FCINFO(call, 3);
+	text *input = exact_text(data, size);
+	const char *end = data + size;
+	Datum decoded;
+
+	InitFunctionCallInfoData(*call, NULL, 3, InvalidOid, NULL, NULL);
+	call->args[0] = (NullableDatum){PointerGetDatum(input)};
+	call->args[1] = (NullableDatum){key};
+	call->args[2] = (NullableDatum){prefix};
+	decoded = snowid_from_public(call);
+	free(input);
+
+	snowid_trim(&data, &end);
+	if (end - data == VARSIZE_ANY_EXHDR(token) &&
+		memcmp(data, VARDATA_ANY(token), end - data) == 0)
+		CHECK(!call->isnull && DatumGetInt64(decoded) == id);
+	else
+		CHECK(call->isnull);
+}
+
+/*
+ * Random text is never a token.  So the input is an ID, a key, the length of a
+ * prefix, and text.  That is tried as it is, as bits to flip in the token, and
+ * around the token.
+ */
+static void
+fuzz_public(const char *data, size_t size)
+{
+	static const char prefixes[] = "ord_0123456789_abcdefghijklmwxyz";
+	const size_t text_start = sizeof(int64) + UUID_LEN + 1;
+	Datum key = PointerGetDatum(data + sizeof(int64));
+	Datum prefix;
+	text *token;
+	char *changed;
+	int64 id;
+
+	if (size < text_start)
+		return;
+	memcpy(&id, data, sizeof(id));
+	id &= PG_INT64_MAX;
+	prefix =
+		PointerGetDatum(cstring_to_text_with_len(prefixes,
+												 (uint8) data[text_start - 1] %
+													 (int) sizeof(prefixes)));
+	token = DatumGetTextPP(DirectFunctionCall3(snowid_to_public,
+											   Int64GetDatum(id), key, prefix));
+	data += text_start;
+	size -= text_start;
+
+	check_token(data, size, key, prefix, id, token);
+
+	changed =
+		psprintf("%.*s%s%.*s", (int) size / 2, data, text_to_cstring(token),
+				 (int) (size - size / 2), data + size / 2);
+	check_token(changed, strlen(changed), key, prefix, id, token);
+
+	changed = text_to_cstring(token);
+	for (size_t i = 0; i < Min(size, VARSIZE_ANY_EXHDR(token)); i++)
+		changed[i] = (char) (changed[i] ^ data[i]);
+	check_token(changed, VARSIZE_ANY_EXHDR(token), key, prefix, id, token);
+}
+
 static int
 run_one(const uint8 *data, size_t size)
 {
@@ -229,6 +308,7 @@ snowid_fuzz(PG_FUNCTION_ARGS)
 			 : strcmp(name, "base32") == 0 ? fuzz_base32
 			 : strcmp(name, "base62") == 0 ? fuzz_base62
 			 : strcmp(name, "uuid") == 0   ? fuzz_uuid
+			 : strcmp(name, "public") == 0 ? fuzz_public
 										   : NULL;
 	CHECK(target != NULL);
 	for (char *word = strtok(PG_GETARG_CSTRING(1), " "); word != NULL;

@@ -8,15 +8,14 @@
 #include "common/int.h"
 #include "fmgr.h"
 #include "mb/pg_wchar.h"
-#include "parser/scansup.h"
 
 #include "base/compat.h"
+#include "codec/digits.h"
 
 /* Room for hyphens and spaces; anything longer is refused unread. */
 #define MAX_INPUT_LENGTH 64
 
-#define NOT_A_DIGIT 0xFF
-#define IGNORED 0xFE
+#define IGNORED (NOT_A_DIGIT - 1)
 
 /* Constant, so that the compiler turns division by the radix into products. */
 typedef struct TextForm
@@ -39,7 +38,7 @@ static const TextForm base32 = {
 
 static const TextForm base62 = {
 	"base62",
-	"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz",
+	BASE62_DIGITS,
 	62,
 	11,
 	false,
@@ -49,7 +48,6 @@ static pg_attribute_always_inline text *
 encode(const TextForm *form, int64 id)
 {
 	text *result;
-	uint64 rest = id;
 
 	if (id < 0)
 		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
@@ -59,20 +57,15 @@ encode(const TextForm *form, int64 id)
 
 	result = palloc(VARHDRSZ + form->width);
 	SET_VARSIZE(result, VARHDRSZ + form->width);
-	for (int i = form->width - 1; i >= 0; i--)
-	{
-		VARDATA(result)[i] = form->digits[rest % form->radix];
-		rest /= form->radix;
-	}
+	snowid_write_digits(form->digits, form->radix, id, VARDATA(result),
+						form->width);
 	return result;
 }
 
 static void
-fill_digit_values(const TextForm *form, uint8 *values)
+fill_digit_values(const TextForm *form, DigitValues values)
 {
-	memset(values, NOT_A_DIGIT, PG_UINT8_MAX + 1);
-	for (uint32 i = 0; i < form->radix; i++)
-		values[(uint8) form->digits[i]] = i;
+	snowid_fill_digit_values(form->digits, values);
 
 	if (form->crockford)
 	{
@@ -110,7 +103,7 @@ fetch_input(const TextForm *form, Datum datum)
 
 /* "values" is the form's table of digits, zeroed until its first use. */
 static pg_attribute_always_inline int64
-decode(const TextForm *form, uint8 *values, Datum datum)
+decode(const TextForm *form, DigitValues values, Datum datum)
 {
 	const text *input = fetch_input(form, datum);
 	const char *cursor = VARDATA_ANY(input);
@@ -121,11 +114,7 @@ decode(const TextForm *form, uint8 *values, Datum datum)
 	if (unlikely(values[0] == 0))
 		fill_digit_values(form, values);
 
-	while (cursor < end && *cursor <= ' ' && scanner_isspace(*cursor))
-		cursor++;
-	while (cursor < end && end[-1] <= ' ' && scanner_isspace(end[-1]))
-		end--;
-
+	snowid_trim(&cursor, &end);
 	for (; cursor < end; cursor++)
 	{
 		uint8 value = values[(uint8) *cursor];
@@ -170,7 +159,7 @@ PG_FUNCTION_INFO_V1(snowid_from_base32);
 Datum
 snowid_from_base32(PG_FUNCTION_ARGS)
 {
-	static uint8 values[PG_UINT8_MAX + 1];
+	static DigitValues values;
 
 	PG_RETURN_INT64(decode(&base32, values, PG_GETARG_DATUM(0)));
 }
@@ -179,7 +168,7 @@ PG_FUNCTION_INFO_V1(snowid_from_base62);
 Datum
 snowid_from_base62(PG_FUNCTION_ARGS)
 {
-	static uint8 values[PG_UINT8_MAX + 1];
+	static DigitValues values;
 
 	PG_RETURN_INT64(decode(&base62, values, PG_GETARG_DATUM(0)));
 }
