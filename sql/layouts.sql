@@ -24,6 +24,22 @@ SELECT spelling::snowid_layout::text, count(*) FROM (
 SELECT 'time:40 sequence:10 epoch:2020-03-04'::snowid_layout AS march,
        'time:40 sequence:10 epoch:4 Mar 2020'::snowid_layout AS also_march;
 SELECT split_part(error_of($$SELECT 'time:9 sequence:3 epoch:2feb-0020'::snowid_layout$$), ' | ', 1) AS as_under_mdy;
+
+-- So it does where one of its words is also a time zone: SAT in Australia, and
+-- from PostgreSQL 18 on whatever the session's zone calls itself.
+SET timezone_abbreviations = 'Australia';
+CREATE FUNCTION pg_temp.read_in(zone text, epoch text) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM set_config('TimeZone', zone, true);
+    RETURN ('time:40 sequence:10 epoch:' || epoch)::snowid_layout;
+END
+$$;
+SELECT pg_temp.read_in(zone, epoch), count(*)
+FROM unnest(ARRAY['UTC', 'SAT3', 'JAN3', 'JANUARY3', 'PM3', 'T3', 'Z3', 'GMT3']) zone,
+     unnest(ARRAY['Sat Jan 4 2020 15:00', 'Sat Jan 4 15:00:00 UTC 2020', '4 January 2020 3:00 PM',
+                  '2020 Jan 4 15:00 GMT', '2020-01-04T15:00Z', '20200104T1500', '20200104T100000-05']) epoch
+GROUP BY 1;
+RESET timezone_abbreviations;
 SET TimeZone = 'UTC';
 SET DateStyle = 'ISO';
 
@@ -50,6 +66,7 @@ SELECT epoch, split_part(error_of(
 FROM unnest(ARRAY[
     '', 'today', 'epoch', 'infinity', '2020-01-01 EST', '2020-01-01 Europe/Paris',
     '01/02/2020', '20-01-02', 'Jan 2 20', '2020-02-30', '2020-01-01 00:00:00.0001',
+    '2020-01-01 13:00 pm', '2020-01-01 1:00 am pm', 'Jan Feb 2 2020', 'Jan 2020',
     '2020-01-01 BC', '1577836800', '20200101', '2020', '99999999999999999999']) epoch;
 
 -- The binary form is the text.

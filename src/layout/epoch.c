@@ -3,10 +3,12 @@
  *		An epoch as text, with one meaning whatever the session's settings.
  *
  * PostgreSQL's date parser does the reading.  We keep from it whatever would
- * consult TimeZone, DateStyle, the zone tables or the clock.
+ * consult TimeZone, DateStyle or the clock.  That is every word that stands
+ * alone, since it looks those up among the session's zone abbreviations first.
  */
 #include "postgres.h"
 
+#include "lib/stringinfo.h"
 #include "miscadmin.h"
 #include "utils/datetime.h"
 #include "utils/timestamp.h"
@@ -37,12 +39,19 @@ parse_milliseconds(const char *text, int64 *epoch_ms)
 	return NULL;
 }
 
+/* What an epoch's words say. */
+typedef struct Words
+{
+	bool names_month;
+	int meridian;
+} Words;
+
 /*
- * Blank out names for UTC, which is the default, and refuse words such as
- * "today" or "est".
+ * Blank out all words but the month, and refuse those such as "today" or
+ * "est".  UTC is the default, and a weekday adds nothing.
  */
 static bool
-screen_words(char *text, bool *names_month)
+take_words(char *text, Words *words)
 {
 	while (*(text += strcspn(text, LETTERS)) != '\0')
 	{
@@ -51,15 +60,66 @@ screen_words(char *text, bool *names_month)
 		int value;
 		int kind = DecodeSpecial(0, word, &value);
 
-		if (strcmp(word, "z") == 0 || strcmp(word, "utc") == 0 ||
-			strcmp(word, "gmt") == 0)
-			memset(text, ' ', length);
-		else if (kind == MONTH)
-			*names_month = true;
-		else if (kind != ISOTIME && kind != AMPM && kind != DOW)
+		if (kind == MONTH)
+			words->names_month = true;
+		else if (kind == AMPM && words->meridian == HR24)
+			words->meridian = value;
+		else if (kind != ISOTIME && kind != DOW && strcmp(word, "z") != 0 &&
+				 strcmp(word, "utc") != 0 && strcmp(word, "gmt") != 0)
 			return false;
+
+		if (kind != MONTH)
+			memset(text, ' ', length);
 		text += length;
 	}
+	return true;
+}
+
+/*
+ * Turn the fields of "jan 4 15:00 2020" into those of "jan-4-2020 15:00",
+ * where the month can be nothing else.  Returns how many are left.
+ */
+static int
+join_date(char **fields, int *types, int count)
+{
+	StringInfoData date;
+	int numbers = 0;
+	int others = 0;
+	bool has_word = false;
+
+	for (int i = 0; i < count; i++)
+		has_word |= types[i] == DTK_STRING;
+	if (!has_word)
+		return count;
+
+	initStringInfo(&date);
+	for (int i = 0; i < count; i++)
+	{
+		if (types[i] == DTK_STRING || (types[i] == DTK_NUMBER && numbers++ < 2))
+			appendStringInfo(&date, "-%s", fields[i]);
+		else
+		{
+			fields[others] = fields[i];
+			types[others++] = types[i];
+		}
+	}
+	memmove(fields + 1, fields, others * sizeof(*fields));
+	memmove(types + 1, types, others * sizeof(*types));
+	fields[0] = date.data + 1;
+	types[0] = DTK_DATE;
+	return others + 1;
+}
+
+static bool
+apply_meridian(struct pg_tm *tm, int meridian)
+{
+	const int noon = HOURS_PER_DAY / 2;
+
+	if (meridian == HR24)
+		return true;
+	if (tm->tm_hour > noon)
+		return false;
+	tm->tm_hour = tm->tm_hour % noon + (meridian == PM ? noon : 0);
 	return true;
 }
 
@@ -81,8 +141,9 @@ decode(const char *text, struct pg_tm *tm, fsec_t *usecs, int *zone)
 	{
 		decoded = ParseDateTime(text, workspace, sizeof(workspace), fields,
 								types, MAXDATEFIELDS, &count) == 0 &&
-				  snowid_decode_datetime(fields, types, count, &kind, tm, usecs,
-										 zone) == 0 &&
+				  snowid_decode_datetime(fields, types,
+										 join_date(fields, types, count), &kind,
+										 tm, usecs, zone) == 0 &&
 				  kind == DTK_DATE;
 	}
 	PG_FINALLY();
@@ -96,18 +157,19 @@ decode(const char *text, struct pg_tm *tm, fsec_t *usecs, int *zone)
 static const char *
 parse_date(char *text, int64 *epoch_ms)
 {
-	bool names_month = false;
+	Words words = {.meridian = HR24};
 	struct pg_tm tm;
 	fsec_t usecs;
 	int zone = 0;
 	TimestampTz timestamp;
 
-	if (!screen_words(text, &names_month))
+	if (!take_words(text, &words))
 		return "The epoch must be a date, a time or Unix milliseconds, in UTC or with a numeric offset.";
-	if (!names_month && strspn(text, DIGITS) < 4)
+	if (!words.names_month && strspn(text, DIGITS) < 4)
 		return "The order of the epoch's day, month and year is unclear; write it as YYYY-MM-DD.";
 	if (!(decode(text, &tm, &usecs, NULL) ||
 		  decode(text, &tm, &usecs, &zone)) ||
+		!apply_meridian(&tm, words.meridian) ||
 		tm2timestamp(&tm, usecs, &zone, &timestamp) != 0 ||
 		strstr(text, psprintf("%04d", tm.tm_year)) == NULL)
 		return "The epoch is not a valid date or time with a four-digit year.";
