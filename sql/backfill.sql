@@ -5,7 +5,13 @@ SET DateStyle = 'ISO';
 SELECT worker_id AS worker FROM snowid_status \gset
 SET ROLE regress_snowid_user;
 
--- A tick's backfill slice is used in order, and then the next tick's.
+-- An ordinary role needs a grant.
+SELECT snowid_at('2015-01-01');
+RESET ROLE;
+GRANT EXECUTE ON FUNCTION snowid_internal.may_backfill TO regress_snowid_user;
+SET ROLE regress_snowid_user;
+
+-- A tick's backfill slice is used in order from near its start, and then all of the next tick's.
 SELECT created_at, min(sequence), max(sequence), count(DISTINCT id), bool_and(worker_id = :worker) AS our_worker
 FROM (SELECT snowid_at('2015-01-01 00:00:00.0009') FROM generate_series(1, 130) OFFSET 0) s (id), snowid_decode(id)
 GROUP BY 1 ORDER BY 1;
@@ -32,6 +38,21 @@ FROM (SELECT timestamptz '2017-01-01' + (n * 7919 % 300) * interval '10 ms' FROM
 SELECT count(DISTINCT id), bool_and(created_at >= t) AS none_early, min(sequence), max(created_at)
 FROM crowd, snowid_decode(id, :narrow);
 
+-- Rows with a time each spread evenly over id % 16, whatever the times' precision.
+-- They cannot where the slice is smaller than that, or the worker has the low bits.
+SELECT name, count(DISTINCT shard) AS shards, max(ids) < 2 * min(ids) AS even
+FROM (SELECT name, step, snowid_at(timestamptz '2021-01-01' + n * step, name::snowid_layout) % 16 AS shard, count(*) AS ids
+      FROM unnest(ARRAY['default', 'bulk', 'instagram', 'js53', 'yitter', 'sonyflake']) name,
+           unnest('{16 ms, 1 s, 1 day}'::interval[]) step, generate_series(1, 2000) n
+      GROUP BY 1, 2, 3) shards
+GROUP BY 1 ORDER BY 1;
+
+-- Calls that fill the present tick wait for the next, and never run ahead of the clock.
+CREATE TEMP TABLE present AS
+SELECT id, clock_timestamp() AS returned_at
+FROM (SELECT snowid_at(now(), 'js53') FROM generate_series(1, 500) OFFSET 0) s (id);
+SELECT count(DISTINCT id), bool_and(snowid_time(id, 'js53') <= returned_at) AS none_ahead FROM present;
+
 SELECT snowid_time(snowid_at(now())) = date_trunc('milliseconds', now()) AS takes_now, snowid_at(NULL) IS NULL AS strict;
 SELECT snowid_at('2200-01-01');
 SELECT error_of(statement) FROM unnest(ARRAY[
@@ -42,3 +63,18 @@ SELECT snowid_at('2020-01-01');
 ROLLBACK;
 
 DELETE FROM snowid_internal.backfill;
+
+-- Version 1.0 began each tick at its first slot, and could fill ticks that are yet to come.
+RESET ROLE;
+INSERT INTO snowid_internal.backfill
+SELECT snowid_make(timestamptz '2012-01-01' + n * interval '1 s', :worker, 4032), n FROM generate_series(1, 63) n;
+SELECT bool_and(sequence = 4032 + n) AS goes_on_from_there
+FROM generate_series(1, 63) n, snowid_decode(snowid_at(timestamptz '2012-01-01' + n * interval '1 s'));
+BEGIN;
+INSERT INTO snowid_internal.backfill VALUES (snowid_make(now(), :worker, 4032), 64 * 600000);
+SELECT regexp_replace(error_of('SELECT snowid_at(now())'), '\d{4}-\S*Z', 'a time', 'g') AS full_for_ten_minutes;
+ROLLBACK;
+
+-- No count in the table, which the database's owner can write, wraps the time around.
+INSERT INTO snowid_internal.backfill VALUES (snowid_make('2022-02-02 00:00:00.001', :worker, 63, layout => 'yitter'), 9223372036854775807);
+SELECT error_of($$SELECT snowid_at('2022-02-02 00:00:00.001', 'yitter')$$);

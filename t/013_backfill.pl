@@ -1,4 +1,5 @@
-# snowid_at never gives a committed ID again, and never waits for a transaction.
+# snowid_at never gives a committed ID again, never waits for a transaction, never passes the
+# present, and serves only the database's owner and their grantees.
 use strict;
 use warnings;
 
@@ -70,6 +71,109 @@ subtest 'clients that crowd a few ticks, and sometimes roll back' => sub {
 		SQL
 	$node->command_ok([ qw(pgbench -n -c 4 -t 25 -f), $script ], 'all succeed');
 	is($node->sql($counts), '20000|20000', 'get no ID twice');
+};
+
+subtest 'the present' => sub {
+	my $timed = SnowidNode->primary('timed', clock => 0);
+	my $at_now = q{SELECT extract(epoch FROM snowid_time(snowid_at(now())))};
+
+	$timed->sql($at_now);
+	$timed->step_clock(365 * 86_400);
+	cmp_ok(abs($timed->sql($at_now) - time), '<', 60, 'is not moved by a doubted leap');
+
+	$timed->step_clock(0);
+	my $open = $timed->background_psql('postgres');
+	$open->query_safe('BEGIN');
+	$timed->step_clock(-3600);
+	cmp_ok(abs($open->query_safe($at_now) - (time - 3600)),
+		'<', 60, 'stands in for a now() from before a step back');
+	$open->quit;
+
+	$timed->freeze_clock(1000 * (time - 7200));
+	$timed->fails_with(
+		q{SELECT snowid_at(now(), 'js53') FROM generate_series(1, 3)},
+		'2200H',
+		qr/no room between/,
+		'is not awaited for ever'
+	);
+	$timed->stop;
+};
+
+# What psql prints when a role runs it with these arguments.
+sub as_role
+{
+	my ($role, $database, @arguments) = @_;
+	my ($output, $error) =
+	  run_command([ qw(psql -XAtq -U), $role, '-d', $node->connstr($database), @arguments ]);
+
+	return $output . $error;
+}
+
+# Those of our roles that can backfill in a database.
+sub backfillers
+{
+	my ($database) = @_;
+
+	return join ' ',
+	  grep { as_role($_, $database, -c => q{SELECT snowid_at('2020-01-01') > 0}) eq 't' }
+	  qw(alice bob loader);
+}
+
+sub dump_as
+{
+	my ($role, $database) = @_;
+
+	system_or_bail('pg_dump', '--no-sync', '-U', $role, '-f', $dump, $node->connstr($database));
+	return slurp_file($dump);
+}
+
+my $grant = 'GRANT EXECUTE ON FUNCTION snowid_internal.may_backfill TO loader';
+my $records = 'SELECT count(*) FROM snowid_internal.backfill';
+
+$node->sql("CREATE ROLE $_ LOGIN") for qw(alice bob loader);
+
+subtest 'privileges, where a superuser created the extension' => sub {
+	$node->sql("CREATE DATABASE $_") for 'shop OWNER alice', 'copy OWNER bob';
+	$node->sql('CREATE EXTENSION snowid', $_) for qw(shop copy);
+	is(backfillers('shop'), 'alice', 'the owner alone may backfill');
+
+	as_role('loader', 'shop', -c => $grant);
+	is(backfillers('shop'), 'alice', 'others cannot give themselves leave');
+	as_role('alice', 'shop', -c => $grant);
+	is(backfillers('shop'), 'alice loader', 'the owner can');
+
+	dump_as('alice', 'shop');
+	unlike(
+		as_role('bob', 'copy', -f => $dump),
+		qr/ERROR:.*(backfill|authorization)/,
+		"an owner restores snowid_at's part of a dump"
+	);
+	is($node->sql($records, 'copy'), $node->sql($records, 'shop'), 'with its record');
+	is(backfillers('copy'), 'bob loader', 'and its grants');
+
+	$node->sql('ALTER DATABASE shop OWNER TO bob');
+	is(backfillers('shop'), 'bob loader', 'a new owner takes over');
+	as_role('bob', 'shop',
+		-c => 'REVOKE EXECUTE ON FUNCTION snowid_internal.may_backfill FROM loader');
+	is(backfillers('shop'), 'bob', "and can revoke the last one's grants");
+	is(as_role('bob', 'shop', -c => "TRUNCATE snowid_internal.backfill; $records"),
+		0, 'and empty the record');
+};
+
+subtest 'privileges, across the update from 1.0' => sub {
+	$node->sql('CREATE DATABASE old OWNER alice');
+	$node->sql(<<~'SQL', 'old');
+		CREATE EXTENSION snowid VERSION '1.0';
+		GRANT TRUNCATE ON snowid_internal.backfill TO bob;
+		SQL
+	is(backfillers('old'), 'alice bob loader', 'any role may backfill before it');
+
+	$node->sql('ALTER EXTENSION snowid UPDATE', 'old');
+	is(backfillers('old'), 'alice', 'the owner may after it');
+	is( join("\n", dump_as('alice', 'old') =~ /^(?:GRANT|REVOKE) .*backfill.*/gm),
+		'GRANT TRUNCATE ON TABLE snowid_internal.backfill TO bob;',
+		"a dump has the DBA's grants, and none of snowid's"
+	);
 };
 
 done_testing();

@@ -1,248 +1,146 @@
 /*
  * backfill.c
  *		snowid_at(): new IDs for past times, from the backfill slice.
- *
- * Number the backfill slots of all ticks in one row; a call takes the first
- * free slot from its tick on.  A row (first_id, taken) in the table
- * snowid_internal.backfill says that "taken" slots are used, counting from the
- * tick whose first slot is the ID "first_id".  That ID holds the worker's
- * identity, so rows from different servers never meet.
- *
- * Rows are only ever inserted, in the caller's transaction, and are read with
- * a dirty snapshot, which sees those of running transactions and not those of
- * aborted ones.  So no caller waits for another's commit, and none deadlocks.
- * A lock held for the length of one call makes reading and inserting atomic.
  */
 #include "postgres.h"
 
-#include "access/genam.h"
-#include "access/htup_details.h"
-#include "access/relation.h"
-#include "access/stratnum.h"
-#include "access/tableam.h"
 #include "access/xact.h"
-#include "catalog/indexing.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_authid.h"
+#include "catalog/pg_proc.h"
 #include "miscadmin.h"
-#include "storage/lmgr.h"
-#include "utils/fmgroids.h"
-#include "utils/hsearch.h"
-#include "utils/rel.h"
-#include "utils/snapmgr.h"
+#include "utils/builtins.h"
+#include "utils/syscache.h"
 #include "utils/timestamp.h"
 
+#include "base/compat.h"
 #include "base/internal_schema.h"
+#include "generator/backfill_ledger.h"
 #include "generator/identity.h"
+#include "layout/parser.h"
 #include "layout/type.h"
+#include "state/clock.h"
 #include "state/settings.h"
 
-#define Anum_first_id 1
-#define Anum_taken 2
+/* How long a call may wait for one tick: enough for a tick of a second. */
+#define MAX_WAIT_US (2 * USECS_PER_SEC)
 
-/* Bounds a call site's memory, at about 10 MB. */
-#define MAX_HINTS 250000
-
-/* A call site's memory that "taken" slots or more from this one are used. */
-typedef struct Hint
+typedef struct CallSite
 {
-	int64 first_id;
-	int64 taken;
-} Hint;
-
-typedef struct Ledger
-{
-	const SnowidLayout *layout;
-	int64 identity;
-	int64 slots_per_tick;
-	Relation table;
-	Relation index;
+	Oid allowed_user;
 	HTAB *hints;
-} Ledger;
+} CallSite;
 
-/* A full tick that a search went past. */
-typedef struct Hop
-{
-	int64 tick;
-	bool read_table;
-} Hop;
-
-static HTAB *
-hints_of(FmgrInfo *call_site)
-{
-	HASHCTL options = {.keysize = sizeof(int64),
-					   .entrysize = sizeof(Hint),
-					   .hcxt = call_site->fn_mcxt};
-
-	if (call_site->fn_extra != NULL &&
-		hash_get_num_entries(call_site->fn_extra) > MAX_HINTS)
-	{
-		hash_destroy(call_site->fn_extra);
-		call_site->fn_extra = NULL;
-	}
-	if (call_site->fn_extra == NULL)
-		call_site->fn_extra =
-			hash_create("snowid_at hints", 16, &options,
-						HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
-	return call_site->fn_extra;
-}
-
-static int64
-slot_id(const Ledger *ledger, int64 tick, int64 slot)
-{
-	return snowid_pack(ledger->layout, tick, ledger->identity,
-					   snowid_live_per_tick(ledger->layout) + slot);
-}
-
-static int64
-recall(const Ledger *ledger, int64 tick)
-{
-	int64 first_id = slot_id(ledger, tick, 0);
-	const Hint *hint = hash_search(ledger->hints, &first_id, HASH_FIND, NULL);
-
-	return hint != NULL ? hint->taken : 0;
-}
-
+/* backfill_privileges.sql says why the privilege is that of another function. */
 static void
-remember(const Ledger *ledger, int64 tick, int64 taken)
+require_privilege(Oid user)
 {
-	int64 first_id = slot_id(ledger, tick, 0);
-	Hint *hint = hash_search(ledger->hints, &first_id, HASH_ENTER, NULL);
+	Oid function =
+		GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid,
+						CStringGetDatum("may_backfill"),
+						PointerGetDatum(buildoidvector(NULL, 0)),
+						ObjectIdGetDatum(get_namespace_oid(SNOWID_INTERNAL_SCHEMA,
+														   true)));
 
-	hint->taken = taken;
+	/* Version 1.0's SQL lacks that function, and lets any role backfill. */
+	if (OidIsValid(function) &&
+		!has_privs_of_role(user, ROLE_PG_DATABASE_OWNER) &&
+		snowid_function_aclcheck(function, user, ACL_EXECUTE) != ACLCHECK_OK)
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied to backfill with snowid_at()"),
+				errdetail("Each call stores a row, so it is for the database's owner and the roles that they choose."),
+				errhint("As the database's owner, run: GRANT EXECUTE ON FUNCTION %s.may_backfill TO %s;",
+						SNOWID_INTERNAL_SCHEMA,
+						quote_identifier(GetUserNameFromId(user, false))));
 }
 
-/* The table's count for a tick, or "at_least" if that is more. */
-static int64
-read_taken(const Ledger *ledger, int64 tick, int64 at_least)
+static CallSite *
+enter_call_site(FmgrInfo *function)
 {
-	SnapshotData dirty;
-	ScanKeyData keys[2];
-	SysScanDesc scan;
-	HeapTuple row;
-	int64 taken = at_least;
-	bool is_null;
+	CallSite *site;
 
-	InitDirtySnapshot(dirty);
-	ScanKeyInit(&keys[0], Anum_first_id, BTEqualStrategyNumber, F_INT8EQ,
-				Int64GetDatum(slot_id(ledger, tick, 0)));
-	ScanKeyInit(&keys[1], Anum_taken, BTGreaterStrategyNumber, F_INT8GT,
-				Int64GetDatum(at_least));
-	scan = systable_beginscan_ordered(ledger->table, ledger->index, &dirty,
-									  lengthof(keys), keys);
-	row = systable_getnext_ordered(scan, BackwardScanDirection);
-	if (HeapTupleIsValid(row))
-		taken = DatumGetInt64(heap_getattr(row, Anum_taken,
-										   RelationGetDescr(ledger->table),
-										   &is_null));
-	systable_endscan_ordered(scan);
-	return taken;
-}
-
-static void
-write_taken(const Ledger *ledger, int64 tick, int64 taken)
-{
-	Datum values[] = {Int64GetDatum(slot_id(ledger, tick, 0)),
-					  Int64GetDatum(taken)};
-	bool nulls[lengthof(values)] = {0};
-
-	CatalogTupleInsert(ledger->table,
-					   heap_form_tuple(RelationGetDescr(ledger->table), values,
-									   nulls));
+	if (function->fn_extra == NULL)
+		function->fn_extra =
+			MemoryContextAllocZero(function->fn_mcxt, sizeof(CallSite));
+	site = function->fn_extra;
+	if (site->allowed_user != GetUserId())
+		require_privilege(GetUserId());
+	site->allowed_user = GetUserId();
+	site->hints = snowid_ledger_hints(site->hints, function->fn_mcxt);
+	return site;
 }
 
 /*
- * Path compression, as in union-find, keeps crowded times linear.  It goes to
- * the table only where reading the table was slow, and would save a hop.
+ * now() is after the present if the clock has stepped back since, or has made
+ * a leap that is not yet believed.  It then stands for the present.
  */
-static void
-leave_shortcuts(const Ledger *ledger, List *hops, int64 end_tick)
+static TimestampTz
+require_past(TimestampTz timestamp, int64 present_ms)
 {
-	ListCell *cell;
-
-	foreach (cell, hops)
-	{
-		const Hop *hop = lfirst(cell);
-		int64 taken = (end_tick - hop->tick) * ledger->slots_per_tick;
-
-		remember(ledger, hop->tick, taken);
-		if (hop->read_table && hop != llast(hops))
-			write_taken(ledger, hop->tick, taken);
-	}
-}
-
-static int64
-take_slot(const Ledger *ledger, int64 tick)
-{
-	List *hops = NIL;
-	int64 taken;
-
-	for (;;)
-	{
-		int64 known = recall(ledger, tick);
-		Hop *hop;
-
-		taken = known < ledger->slots_per_tick ? read_taken(ledger, tick, known)
-											   : known;
-		if (taken < ledger->slots_per_tick)
-			break;
-
-		hop = palloc(sizeof(Hop));
-		*hop = (Hop){tick, taken != known};
-		hops = lappend(hops, hop);
-		tick += taken / ledger->slots_per_tick;
-		if (tick > snowid_last_tick(ledger->layout))
-			ereport(ERROR, errcode(ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED),
-					errmsg("layout \"%s\" has no room left after that time",
-						   snowid_layout_name(ledger->layout)),
-					errhint("Use an earlier time, or a longer layout."));
-		CHECK_FOR_INTERRUPTS();
-	}
-
-	write_taken(ledger, tick, taken + 1);
-	if (taken > 0 || hops != NIL)
-		remember(ledger, tick, taken + 1);
-	leave_shortcuts(ledger, hops, tick);
-	return slot_id(ledger, tick, taken);
-}
-
-PG_FUNCTION_INFO_V1(snowid_at);
-Datum
-snowid_at(PG_FUNCTION_ARGS)
-{
-	TimestampTz timestamp = PG_GETARG_TIMESTAMPTZ(0);
-	const SnowidLayout *layout = PG_GETARG_LAYOUT(1);
-	Ledger ledger = {.layout = layout,
-					 .slots_per_tick = snowid_backfill_per_tick(layout)};
-	int64 tick;
-	int64 id;
-
-	snowid_require_generation();
-	PreventCommandIfReadOnly("snowid_at()");
-
-	/* now() stays acceptable even if the clock has stepped back since. */
+	if (snowid_timestamp_floor_ms(timestamp) <= present_ms)
+		return timestamp;
 	if (timestamp > GetCurrentTransactionStartTimestamp() &&
 		timestamp > GetCurrentTimestamp())
 		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
 				errmsg("time %s is in the future",
 					   timestamptz_to_str(timestamp)),
 				errhint("Pass a past time, or use snowid_next() for the present."));
-	tick = snowid_require_tick(layout, timestamp);
-	ledger.identity =
+	return snowid_ms_to_timestamp(present_ms);
+}
+
+/* Wait until a tick begins, if that is soon. */
+static void
+await_tick(const SnowidLayout *layout, int64 tick)
+{
+	int64 start_ms = snowid_tick_ms(layout, tick);
+	int64 deadline_us = snowid_monotonic_us() + MAX_WAIT_US;
+	int64 clock_us;
+
+	while ((clock_us = snowid_clock_us()) / USECS_PER_MS < start_ms)
+	{
+		if (start_ms >
+			(clock_us + deadline_us - snowid_monotonic_us()) / USECS_PER_MS)
+			ereport(ERROR, errcode(ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED),
+					errmsg("layout \"%s\" has no room between that time and the present",
+						   snowid_layout_name(layout)),
+					errdetail("The first tick with room begins at %s, and it is now %s.",
+							  snowid_format_time(start_ms),
+							  snowid_format_time(clock_us / USECS_PER_MS)),
+					errhint("Try again then, or use snowid_next() for rows of the present."));
+		snowid_nap(start_ms * USECS_PER_MS - clock_us, SNOWID_WAIT_TICK);
+	}
+}
+
+PG_FUNCTION_INFO_V1(snowid_at);
+Datum
+snowid_at(PG_FUNCTION_ARGS)
+{
+	const SnowidLayout *layout = PG_GETARG_LAYOUT(1);
+	CallSite *site = enter_call_site(fcinfo->flinfo);
+	SnowidLedger ledger;
+	int64 identity;
+	int64 present_ms;
+	int64 last_tick;
+	int64 tick;
+	int64 id;
+
+	snowid_require_generation();
+	PreventCommandIfReadOnly("snowid_at()");
+
+	present_ms = snowid_clock_us() / USECS_PER_MS;
+	last_tick = snowid_tick_at(layout, present_ms);
+	tick = snowid_require_tick(layout, require_past(PG_GETARG_TIMESTAMPTZ(0),
+													present_ms));
+	identity =
 		snowid_identity_bits(layout, snowid_require_worker_range(0).worker_id,
 							 snowid_settings.datacenter_id, "snowid.");
 
-	ledger.hints = hints_of(fcinfo->flinfo);
-	ledger.table =
-		snowid_open_internal("backfill", RELKIND_RELATION, RowExclusiveLock);
-	ledger.index =
-		snowid_open_internal("backfill_index", RELKIND_INDEX, RowExclusiveLock);
-
-	/* No other heavyweight lock may be taken under a page lock. */
-	(void) GetCurrentTransactionId();
-	LockPage(ledger.table, 0, ExclusiveLock);
-	id = take_slot(&ledger, tick);
-	UnlockPage(ledger.table, 0, ExclusiveLock);
-
-	relation_close(ledger.index, NoLock);
-	relation_close(ledger.table, NoLock);
+	ledger = snowid_ledger_open(layout, identity, site->hints);
+	while (!snowid_ledger_take(&ledger, &tick, last_tick, &id))
+	{
+		await_tick(layout, tick);
+		last_tick = tick;
+	}
+	snowid_ledger_close(&ledger);
 	PG_RETURN_INT64(id);
 }

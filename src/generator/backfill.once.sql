@@ -1,4 +1,4 @@
--- What snowid_at has handed out; see backfill.c.
+-- What snowid_at has handed out; see backfill_ledger.c.
 
 -- No unique key: rows restored or replicated twice are harmless, and must not conflict.
 CREATE TABLE snowid_internal.backfill (

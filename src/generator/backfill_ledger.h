@@ -1,0 +1,30 @@
+/*
+ * backfill_ledger.h
+ *		The record of the backfill slots that are used.
+ */
+#ifndef SNOWID_BACKFILL_LEDGER_H
+#define SNOWID_BACKFILL_LEDGER_H
+
+#include "utils/hsearch.h"
+#include "utils/relcache.h"
+
+#include "layout/layout.h"
+
+typedef struct SnowidLedger
+{
+	const SnowidLayout *layout;
+	int64 identity;
+	int64 slots_per_tick;
+	Relation table;
+	Relation index;
+	HTAB *hints;
+} SnowidLedger;
+
+extern HTAB *snowid_ledger_hints(HTAB *hints, MemoryContext context);
+extern SnowidLedger snowid_ledger_open(const SnowidLayout *layout,
+									   int64 identity, HTAB *hints);
+extern bool snowid_ledger_take(const SnowidLedger *ledger, int64 *tick,
+							   int64 last_tick, int64 *id);
+extern void snowid_ledger_close(const SnowidLedger *ledger);
+
+#endif
