@@ -10,6 +10,18 @@ SELECT * FROM snowid_decode(180363646902239241,
                             'time:29 worker:21 sequence:13 epoch:1474300800000 tick:1s');
 SELECT snowid_time(136169504773242881, 'pgedge');
 
+-- Discord's as Discord publishes it, in 64 bits, and pg_snowid's.
+SELECT snowid_time(175928847299117063, 'time:42 datacenter:5 worker:5 sequence:12 epoch:1420070400000');
+SELECT * FROM snowid_decode(151819733950271234, 'pg_snowid');
+
+-- The first tick of the generators that differ only in their epoch.
+SELECT name, snowid_time(0, name) FROM snowid_layouts WHERE name ~ 'yitter|sonyflake';
+
+-- Any tick can be read, from any epoch.
+SELECT tick, snowid_time(1000 << 12, layout), snowid_min('2020-01-03', layout) >> 12 AS ticks
+FROM unnest(ARRAY['3ms', '250ms', '1h', '1d']) tick,
+     concat('time:51 sequence:12 epoch:2020-01-01T00:00:00.001+08 tick:', tick) layout;
+
 -- The ends of a layout, and fields that it lacks.
 SELECT * FROM snowid_decode(0);
 SELECT * FROM snowid_decode(9223372036854775807);

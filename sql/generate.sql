@@ -57,7 +57,7 @@ SELECT error_of('SELECT snowid_next_batch(-1)');
 
 -- Layouts that this server cannot generate in.
 SELECT regexp_replace(error_of(format('SELECT snowid_next(%L)', layout)), 'time is .*|worker_id \d+', '...')
-FROM unnest(ARRAY['twitter', 'mastodon', 'time:41 worker:10 sequence:12 epoch:2200-01-01',
+FROM unnest(ARRAY['twitter', 'mastodon', 'time:41 worker:10 sequence:12 epoch:2199-01-01',
                   'time:30 worker:10 sequence:12 epoch:2020-01-01']) layout;
 
 -- The function can be named without arguments.

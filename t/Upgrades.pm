@@ -97,7 +97,7 @@ sub answers
 		SELECT *, snowid_decode(id, layout) FROM foreign_ids ORDER BY id;
 		SELECT *, snowid_time(id, 'js53') FROM events;
 		SELECT * FROM first_day ORDER BY id;
-		SELECT * FROM presets ORDER BY name COLLATE "C";
+		SELECT * FROM presets LIMIT 11; -- those of 1.0, which come first
 		SELECT * FROM holders ORDER BY worker_id;
 		SELECT worker_id, datacenter_id, identity_source FROM health;
 		SELECT first_id, taken FROM snowid_internal.backfill ORDER BY 1, 2;

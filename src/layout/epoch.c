@@ -23,6 +23,9 @@
 #define MIN_EPOCH_MS INT64CONST(-62135596800000)
 #define END_EPOCH_MS INT64CONST(253402300800000)
 
+/* 2200-01-01.  A later epoch is a slip, such as one digit too many. */
+#define FAR_EPOCH_MS INT64CONST(7258118400000)
+
 static const char *
 parse_milliseconds(const char *text, int64 *epoch_ms)
 {
@@ -31,6 +34,8 @@ parse_milliseconds(const char *text, int64 *epoch_ms)
 	/* As milliseconds these fall in January 1970, which nobody means. */
 	if (length == 10 && text[0] != '-')
 		return "The epoch looks like Unix seconds; write milliseconds or a date.";
+	if ((length == 16 || length == 19) && text[0] != '-')
+		return "The epoch looks like Unix microseconds or nanoseconds; write milliseconds or a date.";
 	if ((length == 4 || length == 8) &&
 		(strncmp(text, "19", 2) == 0 || strncmp(text, "20", 2) == 0))
 		return "The epoch could be a date or Unix milliseconds; write it as YYYY-MM-DD.";
@@ -190,10 +195,17 @@ snowid_parse_epoch(const char *normal, int64 *epoch_ms)
 	const char *problem = is_number ? parse_milliseconds(normal, epoch_ms)
 									: parse_date(pstrdup(normal), epoch_ms);
 
-	if (problem == NULL &&
-		(*epoch_ms < MIN_EPOCH_MS || *epoch_ms >= END_EPOCH_MS))
+	if (problem != NULL)
+		return problem;
+	if (*epoch_ms < MIN_EPOCH_MS || *epoch_ms >= END_EPOCH_MS)
 		return "The epoch must fall in the years 1 to 9999.";
-	return problem;
+
+	/* What we print must read back, since dumps hold it. */
+	if (*epoch_ms >= FAR_EPOCH_MS &&
+		pg_strcasecmp(normal, snowid_format_time(*epoch_ms)) != 0)
+		return psprintf("The epoch is %s, centuries ahead; if you mean that, write it just so.",
+						snowid_format_time(*epoch_ms));
+	return NULL;
 }
 
 /* ISO 8601, in UTC. */

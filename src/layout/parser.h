@@ -7,6 +7,9 @@
 
 #include "layout/layout.h"
 
+/* In bytes. */
+#define SNOWID_MAX_LAYOUT_TEXT 1000
+
 /* parser.c */
 extern char *snowid_normalize_layout_text(const char *input);
 extern SnowidLayout snowid_parse_definition(const char *normal);

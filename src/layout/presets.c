@@ -31,6 +31,11 @@ static const struct
 	{"mastodon", "time:47 sequence:16 epoch:0"},
 	{"pgedge", "time:41 worker:10 sequence:12 epoch:1672531200000"},
 	{"tsid", "time:41 worker:10 sequence:12 epoch:1577836800000"},
+	{"sonyflake_v2",
+	 "time:39 sequence:8 worker:16 epoch:1735689600000 tick:10ms"},
+	{"pg_snowid", "time:41 worker:10 sequence:12 epoch:1704067200000"},
+	{"yitter_csharp", "time:51 worker:6 sequence:6 epoch:1582165202020"},
+	{"yitter_js", "time:51 worker:6 sequence:6 epoch:1577836800000"},
 };
 
 static const SnowidLayout *
@@ -61,13 +66,25 @@ snowid_layout_name(const SnowidLayout *layout)
 	return snowid_format_definition(layout);
 }
 
+/* A space or a hyphen may stand for an underscore. */
+static bool
+is_name(const char *text, const char *name)
+{
+	for (; *name != '\0'; text++, name++)
+	{
+		if (*text != *name && !(*name == '_' && (*text == ' ' || *text == '-')))
+			return false;
+	}
+	return *text == '\0';
+}
+
 /* NULL if no preset has that name. */
 const SnowidLayout *
 snowid_find_preset(const char *name)
 {
 	for (size_t i = 0; i < lengthof(presets); i++)
 	{
-		if (strcmp(name, presets[i].name) == 0)
+		if (is_name(name, presets[i].name))
 			return preset_layout(i);
 	}
 	return NULL;

@@ -3,7 +3,7 @@
 CREATE OR REPLACE FUNCTION snowid_internal.presets()
     RETURNS TABLE (name text, definition text, workers bigint, ids_per_second bigint,
                    ends_at timestamptz)
-    AS 'MODULE_PATHNAME', 'snowid_presets' LANGUAGE c IMMUTABLE PARALLEL SAFE ROWS 11;
+    AS 'MODULE_PATHNAME', 'snowid_presets' LANGUAGE c IMMUTABLE PARALLEL SAFE ROWS 15;
 COMMENT ON FUNCTION snowid_internal.presets IS 'the rows of snowid_layouts';
 
 CREATE OR REPLACE VIEW snowid_layouts AS SELECT * FROM snowid_internal.presets();

@@ -59,3 +59,40 @@ snowid_layout_send(PG_FUNCTION_ARGS)
 {
 	PG_RETURN_BYTEA_P(cstring_to_text(snowid_layout_name(PG_GETARG_LAYOUT(0))));
 }
+
+/* The text that a call site last cast, and its layout. */
+typedef struct LastCast
+{
+	SnowidLayout layout;
+	size_t length;
+	char input[SNOWID_MAX_LAYOUT_TEXT];
+} LastCast;
+
+/* A parameter or a column is cast for every row, and seldom changes. */
+PG_FUNCTION_INFO_V1(snowid_layout_from_text);
+Datum
+snowid_layout_from_text(PG_FUNCTION_ARGS)
+{
+	const text *input = PG_GETARG_TEXT_PP(0);
+	size_t length = VARSIZE_ANY_EXHDR(input);
+	LastCast *last = fcinfo->flinfo->fn_extra;
+	SnowidLayout *layout;
+
+	if (last != NULL && last->length == length &&
+		memcmp(last->input, VARDATA_ANY(input), length) == 0)
+	{
+		layout = palloc(sizeof(SnowidLayout));
+		*layout = last->layout;
+		PG_RETURN_POINTER(layout);
+	}
+
+	/* The parser refuses text that is too long to keep. */
+	layout = layout_from_text(text_to_cstring(input));
+	if (last == NULL)
+		last = fcinfo->flinfo->fn_extra =
+			MemoryContextAlloc(fcinfo->flinfo->fn_mcxt, sizeof(LastCast));
+	last->layout = *layout;
+	last->length = length;
+	memcpy(last->input, VARDATA_ANY(input), length);
+	PG_RETURN_POINTER(layout);
+}
