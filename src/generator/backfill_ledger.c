@@ -222,6 +222,9 @@ scattered_slot(const SnowidLedger *ledger, int64 tick)
 {
 	int64 slots = ledger->slots_per_tick;
 
+	/* Where another field has the low bits, skipping would only waste slots. */
+	if (ledger->layout->sequence.shift > 0)
+		return 0;
 	return murmurhash32((uint32) tick) % Max(slots / 4, Min(slots, MIN_SPREAD));
 }
 
