@@ -135,9 +135,6 @@ give_up(SnowidLease *lease, int64 used_until_ms)
  * Exchange the lease, whose IDs are all before "used_until_ms", for one that
  * starts no later than the present.  The caller holds generation off.  After
  * an error the worker goes on trying.
- *
- * The new claim ignores the marks, so they may be lowered before or after.
- * After is safer: a shutdown releases the lease with the mark that it finds.
  */
 void
 snowid_lease_start_afresh(int64 used_until_ms)
@@ -253,12 +250,17 @@ snowid_lease_publish_failure(const char *failure)
 	SpinLockRelease(&lease->mutex);
 }
 
-/* Leaves a release for the worker's next request. */
+/*
+ * End the lease, and leave its release to the worker.  This must come before
+ * the mark is lowered: a lease that outlived that, through a crash or a
+ * shutdown, would have its times used or given back a second time.
+ */
 void
 snowid_lease_give_up(int64 used_until_ms)
 {
 	SnowidLease *lease = &snowid_shared()->lease;
 
+	require_worker();
 	SpinLockAcquire(&lease->mutex);
 	give_up(lease, used_until_ms);
 	SpinLockRelease(&lease->mutex);

@@ -7,10 +7,12 @@
 
 #include <unistd.h>
 
+#include "fmgr.h"
 #include "miscadmin.h"
 #include "postmaster/bgworker.h"
 #include "postmaster/interrupt.h"
 #include "postmaster/postmaster.h"
+#include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
 
@@ -27,14 +29,21 @@
 #define CLAIM_TIMEOUT_MS 10000
 #define RELEASE_TIMEOUT_MS 1000
 
+/* A smart shutdown of the registry waits for our next visit. */
+#define MAX_SLEEP_MS 6000
+
 /* A backend that borrows further than this asks for more. */
 #define MAX_DRIFT_COVERED_MS 60000
 
-/* Times travel as Unix milliseconds, which no DateStyle can garble. */
+/*
+ * Times travel as Unix milliseconds, which no DateStyle can garble.  1.0's SQL
+ * lets client_min_messages hide the warning that a commit was not replicated.
+ */
 static const char *const claim_query =
 	"SELECT worker_id,"
 	" pg_catalog.numeric_mul(EXTRACT(epoch FROM ids_from), 1000)::bigint,"
-	" pg_catalog.numeric_mul(EXTRACT(epoch FROM ids_until), 1000)::bigint"
+	" pg_catalog.numeric_mul(EXTRACT(epoch FROM ids_until), 1000)::bigint,"
+	" pg_catalog.set_config('client_min_messages', 'warning', true)"
 	" FROM snowid_registry.claim($1, $2, $3, $4, $5,"
 	" pg_catalog.to_timestamp(pg_catalog.float8div($6, 1000)), $7)";
 static const char *const release_query =
@@ -72,6 +81,13 @@ holder_name(void)
 	if (gethostname(host, sizeof(host) - 1) != 0)
 		elog(ERROR, "could not get the host name: %m");
 	return psprintf("%s:%d", host, PostPortNumber);
+}
+
+PG_FUNCTION_INFO_V1(snowid_own_holder_name);
+Datum
+snowid_own_holder_name(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_TEXT_P(cstring_to_text(holder_name()));
 }
 
 static int64
@@ -182,7 +198,7 @@ keep_lease(void)
 				  ? "snowid.worker_id and snowid.registry are both set"
 				  : claim(&request);
 	if (failure == NULL)
-		return renewal_interval_ms();
+		return Min(renewal_interval_ms(), MAX_SLEEP_MS);
 	if (!ShutdownRequestPending)
 		report_failure(failure);
 	return Min(renewal_interval_ms(), MAX_RETRY_MS);
@@ -209,9 +225,7 @@ snowid_lease_worker_main(Datum unused)
 
 		/* Waiting for the registry may have swallowed a signal's wake-up. */
 		if (!ShutdownRequestPending && !ConfigReloadPending)
-			(void) WaitLatch(MyLatch,
-							 WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
-							 sleep_ms, PG_WAIT_EXTENSION);
+			snowid_registry_sleep(sleep_ms);
 		ResetLatch(MyLatch);
 		CHECK_FOR_INTERRUPTS();
 		if (ConfigReloadPending)
