@@ -21,7 +21,7 @@ SELECT worker_id, ids_from BETWEEN now() AND now() + '1 ms' AS starts_above FROM
 -- An ID whose times are used far ahead is the last resort.
 SELECT release(token) FROM claim('fast clock', '1 min', 10, 11, ids_until => now() + '30 min');
 SELECT worker_id, ids_from FROM claim('fourth', '1 min', 10, 11);
-SELECT worker_id, ids_from > now() + '29 min' AS starts_above, ids_until > ids_from AS has_room
+SELECT worker_id, ids_from > now() + '29 min' AS starts_above, ids_until = ids_from + '1 min' AS has_room
 FROM claim('fifth', '1 min', 10, 11);
 
 -- An expired lease can be taken, and is then lost.
@@ -29,13 +29,38 @@ SELECT token AS lost_token, ids_until AS lost_until FROM claim('quiet', '1 ms', 
 SELECT pg_sleep(0.002);
 SELECT worker_id, ids_from = :'lost_until' AS starts_above FROM claim('sixth', '1 min', 20, 20);
 
--- A holder that keeps restarting keeps to two IDs.
-SELECT array_agg((claim('looping', '1 min', 30, 39, restarted => true)).worker_id) FROM generate_series(1, 6);
+-- A name may belong to several live servers, so its leases are taken over only when no ID is free.
+SELECT array_agg((claim('looping', '1 min', 30, 33, restarted => true)).worker_id) FROM generate_series(1, 6);
+SELECT error_of($$SELECT claim('looping', '1 min', 30, 33)$$);
+SELECT error_of($$SELECT claim('another', '1 min', 30, 33, restarted => true)$$);
+SELECT error_of($$SELECT claim('configured', '1 min', 1, 1, restarted => true)$$);
+
+UPDATE snowid_internal.holders SET address = '192.0.2.1' WHERE holder = 'looping';
+SELECT error_of($$SELECT claim('looping', '1 min', 30, 33, restarted => true)$$) AS at_another_address;
+
+-- A holder that is far ahead gets an ID, and then the same one.  It drags no other along.
+SELECT worker_id, release(token, now() + '1 year') FROM claim('wild', '1 min', 41, 49, ids_until => now() + '1 year');
+SELECT worker_id, release(token, now() + '1 year') FROM claim('wild', '1 min', 40, 49, ids_until => now() + '1 year');
+SELECT error_of($$SELECT claim('sane', '1 min', 41, 41)$$);
+
+-- A release never gives back an earlier holder's times, and neither does a reservation.
+SELECT release(token, '2000-01-01') FROM claim('wild', '1 min', 41, 41, ids_until => now() + '1 year');
+SELECT ids_until > now() + '11 months' AS still_used FROM snowid_internal.leases WHERE worker_id = 41;
+SELECT error_of($$SELECT reserve(41, 'too soon')$$);
+
+-- A release rounds up to a whole millisecond, and cannot add to the range.
+SELECT release(token, '2001-01-01 00:00:00.0001') FROM claim('precise', '1 min', 60, 60);
+SELECT ids_from, release(token, 'infinity') FROM claim('greedy', '1 min', 60, 60);
+SELECT ids_from < now() + '2 min' AS as_granted FROM claim('next', '1 min', 60, 60);
+
+-- The range may be as wide as an integer.
+SELECT worker_id FROM claim('widest', '1 min', 2147483647, 2147483647);
+SELECT worker_id FROM claim('widest', '1 min', 1000, 2147483647);
 
 SELECT reserve(1, 'configured');
 SELECT error_of(statement) FROM unnest(ARRAY[
     format('SELECT renew(%L)', :'lost_token'), $$SELECT claim('late', '1 min', 10, 11)$$,
-    $$SELECT claim('wild', ids_until => now() + '1 year')$$, $$SELECT claim(NULL)$$,
+    $$SELECT claim('wild', ids_until => 'infinity')$$, $$SELECT claim(NULL)$$,
     $$SELECT claim('x', '1 min', 5, 4)$$, $$SELECT claim('x', '0')$$, $$SELECT claim('x', '1 year')$$,
     $$SELECT claim('x', '100 years -35999 days')$$,
     $$SELECT reserve(0, 'x')$$, $$SELECT reserve(1, 'other')$$, $$SELECT reserve(-1, 'x')$$]) statement;
@@ -45,6 +70,9 @@ SELECT worker_id, ids_from > now() + '59 min' AS starts_above FROM claim('sevent
 -- A grant is flushed before it is used, whatever the caller's setting.
 SET LOCAL synchronous_commit = off;
 SELECT worker_id FROM claim('hasty', '1 min', 50, 50);
+SHOW synchronous_commit;
+SET LOCAL synchronous_commit = off;
+SELECT reserve(51, 'hasty');
 SHOW synchronous_commit;
 
 SET ROLE regress_snowid_user;

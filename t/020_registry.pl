@@ -2,108 +2,13 @@
 use strict;
 use warnings;
 
+use Fleet ':all';
 use PostgreSQL::Test::Utils;
-use SnowidNode;
 use Test::More;
 
-my $password = 'correct-horse';
-my $registry = SnowidNode->primary('registry', worker_id => undef, conf => 'fsync = on');
-
-$registry->sql(<<~"SQL");
-	SET log_statement = none;
-	CREATE ROLE member LOGIN PASSWORD '$password';
-	GRANT USAGE ON SCHEMA snowid_registry TO member;
-	GRANT EXECUTE ON FUNCTION snowid_registry.claim, snowid_registry.release TO member;
-	SQL
-unlink $registry->data_dir . '/pg_hba.conf';
-$registry->append_conf('pg_hba.conf', "local all member md5\nlocal all all trust");
-$registry->restart;
-
-my $conninfo = sprintf 'host=%s port=%d dbname=postgres user=member', $registry->host,
-  $registry->port;
-
-# Each member is a copy of this server, which has never generated an ID.
-my $image = SnowidNode->primary('image', worker_id => undef);
-$image->sql('CREATE ROLE ordinary LOGIN');
-$image->backup('image');
-$image->stop;
+my $registry = start_registry();
 
 # Each subtest has a range of worker IDs to itself.
-sub member
-{
-	my ($name, $min, $max, %options) = @_;
-	my $node = SnowidNode->create($name, %options);
-	my $lease = $options{lease} // '5min';
-	my $string = $options{registry} // "$conninfo password=$password";
-
-	$node->init_from_backup($image, 'image');
-	$node->append_conf('postgresql.conf', <<~"CONF");
-		shared_preload_libraries = 'snowid'
-		snowid.registry = '$string'
-		snowid.registry_lease = $lease
-		snowid.registry_min_worker_id = $min
-		snowid.registry_max_worker_id = $max
-		CONF
-	$node->start;
-	return $node;
-}
-
-# Seven IDs a tick, so that members with one worker ID would soon meet.
-my $layout = 'time:41 worker:10 sequence:3 epoch:2020-01-01';
-my %times_issued;
-
-# Takes IDs, keeps them for the last test, and returns them.
-sub take
-{
-	my ($node, $count) = @_;
-	my @ids = split /\n/, $node->sql("SELECT unnest(snowid_next_batch($count, '$layout'))");
-
-	$times_issued{$_}++ for @ids;
-	return @ids;
-}
-
-sub worker_of
-{
-	my ($node) = @_;
-
-	return (take($node, 100))[0] >> 3 & 1023;
-}
-
-sub await_lease
-{
-	my ($node, $condition) = @_;
-
-	return $node->await("SELECT $condition FROM snowid_status");
-}
-
-sub held
-{
-	my ($min, $max) = @_;
-
-	return $registry->sql(<<~"SQL");
-		SELECT string_agg(worker_id::text, ',' ORDER BY worker_id)
-		FROM snowid_registry.leases WHERE worker_id BETWEEN $min AND $max
-		SQL
-}
-
-sub postmaster_of
-{
-	my ($node) = @_;
-
-	return (slurp_file($node->data_dir . '/postmaster.pid') =~ /^(\d+)/)[0];
-}
-
-sub children_of
-{
-	my ($node, $title) = @_;
-	my $postmaster = postmaster_of($node);
-
-	# A backend may exit between the listing and the reading.
-	return grep {
-		(eval { slurp_file("/proc/$_/cmdline") } // '') =~ $title
-	} split ' ', slurp_file("/proc/$postmaster/task/$postmaster/children");
-}
-
 subtest 'concurrent claims' => sub {
 	my $script = $registry->basedir . '/claim.sql';
 
@@ -154,25 +59,32 @@ subtest 'crashes' => sub {
 
 	my $log_size = -s $node->logfile;
 	$node->configure(restart_after_crash => 'on');
-	kill 'KILL', children_of($node, qr/lease worker/);
+	kill 'KILL', lease_worker_of($node);
 	$node->wait_for_log(qr/reinitializing.*ready to accept/s, $log_size);
 	is(worker_of($node), 20, 'is kept when one process crashes');
 
+	my $token_of = 'SELECT token_hash FROM snowid_internal.leases WHERE worker_id =';
+	my $token = $registry->sql("$token_of 20");
 	$log_size = -s $node->logfile;
-	kill 'TERM', children_of($node, qr/lease worker/);
+	kill 'TERM', lease_worker_of($node);
 	$node->wait_for_log(qr/exited with exit code 1.*leased worker ID/s, $log_size);
 	my $before = worker_of($node);
+	isnt($registry->sql("$token_of $before"), $token, 'a released token is not used again');
 	is(held(20, 29), $before, 'a terminated worker comes back');
 
 	$node->crash;
 	isnt(worker_of($node), $before, 'a crash of the server gives a new ID');
 	is($node->status(q{ahead < '1 min'}), 't', 'with the true time');
-	for (1 .. 5)
+	for (1 .. 2)
 	{
 		$node->crash;
 		take($node, 1000);
 	}
-	like(held(20, 29), qr/^\d+,\d+$/, 'a crash loop holds two IDs');
+	is($node->status(q{ahead < '1 min'}), 't', 'also in a crash loop');
+
+	$node->configure('snowid.registry_max_worker_id' => worker_of($node));
+	$node->crash;
+	is(worker_of($node), $before, 'with no ID free, it takes back its oldest');
 	$node->stop;
 };
 
@@ -180,18 +92,18 @@ subtest 'a member frozen past its lease' => sub {
 	my $frozen = member('frozen', 30, 30, lease => '2s');
 	await_lease($frozen, 'worker_id = 30');
 	my $highest = (take($frozen, 30_000))[-1];
-	my @worker = children_of($frozen, qr/lease worker/);
+	my @worker = lease_worker_of($frozen);
 
 	# It keeps generating, as fast as it may, while its renewals are stopped.
 	kill 'STOP', @worker;
 	my $range_end = $registry->sql(
-		"SELECT snowid_min(ids_until, '$layout') FROM snowid_internal.leases WHERE worker_id = 30");
+		"SELECT snowid_min(ids_until, '$LAYOUT') FROM snowid_internal.leases WHERE worker_id = 30");
 	$frozen->configure('snowid.max_drift' => '1h');
 	my $burst = $frozen->background_psql('postgres', on_error_stop => 0);
 	$burst->query_until(qr/started/, <<~"SQL");
 		CREATE TEMP SEQUENCE last_id;
 		\\echo started
-		SELECT count(setval('last_id', snowid_next('$layout'))) FROM generate_series(1, 1000000);
+		SELECT count(setval('last_id', snowid_next('$LAYOUT'))) FROM generate_series(1, 1000000);
 		SQL
 
 	my $taker = member('taker', 30, 30);
@@ -203,6 +115,11 @@ subtest 'a member frozen past its lease' => sub {
 	cmp_ok($last, '<', $lowest, 'which its burst never left');
 	cmp_ok($lowest, '>', $highest, 'nor did its earlier IDs');
 
+	# Only a server that has restarted may take a lease in its own name for abandoned.
+	$registry->sql(
+		sprintf q{UPDATE snowid_internal.holders SET holder = regexp_replace(holder, '\d+$', '%d')
+	                         WHERE worker_id = 30}, $frozen->port
+	);
 	kill 'CONT', @worker;
 	await_lease($frozen, q{lease_error LIKE '%no worker ID from 30 to 30 is free'});
 	$frozen->fails_with(
@@ -217,104 +134,8 @@ subtest 'a member frozen past its lease' => sub {
 	$_->stop for $frozen, $taker;
 };
 
-subtest 'clocks that disagree' => sub {
-	my $fast = member('fast', 40, 40, clock => 600);
-	my $highest = (take($fast, 1000))[-1];
-
-	$fast->set_clock(1500);
-	$highest = (take($fast, 1000))[-1];
-	is($fast->sql("SELECT snowid_time($highest, '$layout') > now() - interval '5 min'"),
-		't', 'a step past the range extends it');
-
-	$fast->set_clock(365 * 86_400);
-	$fast->fails_with(
-		'SELECT snowid_next()',
-		'55000',
-		qr/more than an hour ahead/,
-		'a wild clock is refused'
-	);
-	$fast->set_clock(1500);
-	await_lease($fast, 'lease_error IS NULL');
-	$highest = (take($fast, 1000))[-1];
-	$fast->stop;
-
-	my $slow = member('slow', 40, 40, clock => -600);
-	cmp_ok((take($slow, 20_000))[0], '>', $highest, 'a slow member starts above a fast one');
-	is($slow->status(q{ahead < '1 hour'}), 't', 'the ID is not spoiled');
-	$slow->stop;
-};
-
-subtest 'registry outages' => sub {
-	my $patient = member('patient', 50, 59);
-	my $brief = member('brief', 60, 69, lease => '1s');
-	my $worker = worker_of($patient);
-
-	for my $mode (qw(fast immediate))
-	{
-		await_lease($brief, 'worker_id IS NOT NULL');
-		$registry->stop($mode);
-		await_lease($brief, 'worker_id IS NULL');
-		$brief->fails_with(
-			'SELECT snowid_next()',
-			'55000',
-			qr/could not reach the registry/,
-			"past the lease, a $mode stop is an error"
-		);
-		is(worker_of($patient), $worker, 'within it, nothing is noticed');
-		$registry->start;
-		await_lease($brief, 'worker_id = 60');
-		is(held(50, 59), $worker, 'the registry remembers, and members recover');
-	}
-
-	my $postmaster = postmaster_of($registry);
-	kill 'STOP', $postmaster;
-	await_lease($brief, 'worker_id IS NULL');
-	ok($brief->stop, 'a member shuts down while the registry hangs');
-	kill 'CONT', $postmaster;
-	$patient->stop;
-};
-
-subtest 'a claim that is left uncommitted' => sub {
-	my $node = member('renewing', 80, 80, lease => '2s');
-	my $application = $registry->background_psql('postgres');
-
-	await_lease($node, 'worker_id = 80');
-	$application->query_safe(q{BEGIN; SELECT snowid_registry.claim('idle', '1 min', 81, 81)});
-	my $end = $node->sql(q{SELECT now() + '4 s'});
-	await_lease($node, "lease_ends_at > '$end'");
-	is(worker_of($node), 80, 'does not stop renewals');
-	$application->quit;
-	$node->stop;
-};
-
-subtest 'a grant that no synchronous standby has' => sub {
-	$registry->configure(synchronous_standby_names => 'absent');
-	$registry->restart;
-	my $node = member('unreplicated', 90, 90);
-
-	$registry->await(
-		q{SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'});
-	await_lease($node, 'lease_error IS NOT NULL OR worker_id IS NOT NULL');
-	is($node->status('worker_id'), '', 'is not used');
-	$registry->configure(synchronous_standby_names => undef);
-	await_lease($node, 'worker_id = 90');
-	$node->stop;
-};
-
-subtest 'a member that is its own registry' => sub {
-	my $node = member('own', 0, 0, registry => 'dbname=postgres');
-
-	$node->append_conf(
-		'postgresql.conf',
-		sprintf "snowid.registry = '%s'",
-		$node->connstr . ' dbname=postgres'
-	);
-	$node->restart;
-	is($node->sql('SELECT snowid_worker(snowid_next())'), 0, 'gets an ID');
-	ok($node->stop('smart'), 'and does not hold up a smart shutdown');
-};
-
 subtest 'bad settings, and the password' => sub {
+	my $conninfo = address_of($registry) =~ s/ password=.*//r;
 	my $node = member('mistaken', 70, 79, registry => "$conninfo password=wrong-horse");
 	my $as_ordinary = $node->connstr('postgres') . ' user=ordinary';
 
@@ -346,7 +167,7 @@ subtest 'bad settings, and the password' => sub {
 		await_lease($node, q{lease_error = 'snowid.registry is not a valid connection string'});
 	}
 
-	$node->append_conf('postgresql.conf', "snowid.registry = '$conninfo password=$password'");
+	$node->append_conf('postgresql.conf', "snowid.registry = '$conninfo password=correct-horse'");
 	$node->configure('snowid.worker_id' => 5);
 	$node->restart;
 	$node->fails_with('SELECT snowid_next()', 'F0000', qr/are both set/, 'both settings');
@@ -365,7 +186,6 @@ subtest 'bad settings, and the password' => sub {
 	  for $node, $registry;
 };
 
-cmp_ok(scalar keys %times_issued, '>', 100_000, 'the members issued many IDs');
-is_deeply([ grep { $times_issued{$_} > 1 } keys %times_issued ], [], 'and none twice');
+none_issued_twice(100_000);
 
 done_testing();

@@ -35,4 +35,18 @@ subtest 'a release between planning an ID and covering it' => sub {
 	$node->stop;
 };
 
+subtest 'a release reads the mark only once the lease is gone' => sub {
+	my $node = member('stopping', 3, 3);
+
+	await_lease($node, 'worker_id = 3');
+	my ($worker) = lease_worker_of($node);
+	my $debugger =
+	  Debugger->break_at($worker, 'snowid_server_mark_ms if *(int *) &ShutdownRequestPending');
+	kill 'TERM', $worker;
+	$debugger->await_stop;
+	is($node->status('worker_id'), '', 'so no ID can pass the mark that it gives');
+	$debugger->resume;
+	$node->stop;
+};
+
 done_testing();

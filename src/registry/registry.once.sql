@@ -7,7 +7,7 @@ CALL snowid_internal.initial_privileges('snowid_registry'::regnamespace);
 -- A free ID keeps its row, for ids_until.  A reserved one never expires.
 CREATE TABLE snowid_internal.leases (
     worker_id integer PRIMARY KEY CHECK (worker_id >= 0),
-    holder text,
+    holder text, -- NULL, like the address, except in a dump; see holders.sql
     address inet,
     token_hash bytea UNIQUE, -- hashed, because every role may read this table
     ids_from timestamptz NOT NULL,
@@ -15,7 +15,6 @@ CREATE TABLE snowid_internal.leases (
     expires_at timestamptz NOT NULL
 );
 COMMENT ON TABLE snowid_internal.leases IS 'every worker ID that this registry has handed out';
-SELECT pg_catalog.pg_extension_config_dump('snowid_internal.leases', '');
 
 -- pg_dump reads it as whichever role dumps.
 CALL snowid_internal.initial_privileges('snowid_internal.leases'::regclass, for_public => 'SELECT');

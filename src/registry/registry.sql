@@ -5,10 +5,11 @@
 -- decides only when a lease may be taken from a holder that has gone quiet.
 
 CREATE OR REPLACE VIEW snowid_registry.leases AS
-    SELECT worker_id, holder, address, expires_at OPERATOR(pg_catalog.=) 'infinity' AS reserved,
-           ids_from, ids_until, expires_at
-    FROM snowid_internal.leases
-    WHERE expires_at OPERATOR(pg_catalog.>) pg_catalog.clock_timestamp();
+    SELECT l.worker_id, coalesce(l.holder, h.holder) AS holder, coalesce(l.address, h.address) AS address,
+           expires_at OPERATOR(pg_catalog.=) 'infinity' AS reserved, ids_from, ids_until, expires_at
+    FROM snowid_internal.leases l
+    LEFT JOIN snowid_internal.holders h ON h.worker_id OPERATOR(pg_catalog.=) l.worker_id
+    WHERE expires_at OPERATOR(pg_catalog.>) snowid_internal.believed_time();
 COMMENT ON VIEW snowid_registry.leases IS 'who holds which worker ID, and until when';
 CALL snowid_internal.initial_privileges('snowid_registry.leases'::regclass);
 
@@ -19,17 +20,13 @@ AS $$
 $$;
 COMMENT ON FUNCTION snowid_internal.token_hash IS 'a lease''s token as the registry stores it';
 
-CREATE OR REPLACE FUNCTION snowid_internal.max_holder_lead() RETURNS interval
-    LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
-AS $$
-    SELECT interval '1 hour';
-$$;
-COMMENT ON FUNCTION snowid_internal.max_holder_lead IS
-    'how far a holder''s clock may be ahead of the registry''s';
-
 CREATE OR REPLACE FUNCTION snowid_internal.commit_durably() RETURNS text
     LANGUAGE sql SET search_path = pg_catalog, pg_temp
 AS $$
+    -- Only a warning tells the caller that a commit gave up on its standby.
+    SELECT set_config('client_min_messages', 'warning', true)
+    WHERE current_setting('client_min_messages') = 'error';
+
     SELECT CASE WHEN current_setting('synchronous_commit') IN ('off', 'local', 'remote_write')
                 THEN set_config('synchronous_commit', 'on', true) END;
 $$;
@@ -42,7 +39,7 @@ CREATE OR REPLACE FUNCTION snowid_registry.renew(
     LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '5s'
 AS $$
 DECLARE
-    clock timestamptz := clock_timestamp();
+    clock timestamptz := snowid_internal.believed_time();
     wanted timestamptz := coalesce(renew.ids_until, clock + duration);
     lease snowid_registry.lease;
 BEGIN
@@ -52,10 +49,10 @@ BEGIN
             MESSAGE = format('a lease cannot last %L', duration),
             HINT = 'Ask for a positive duration of at most 2 days.';
     END IF;
-    IF wanted > clock + duration + snowid_internal.max_holder_lead() THEN
+    IF NOT isfinite(wanted) THEN
         RAISE datetime_field_overflow USING
-            MESSAGE = 'the holder''s ID time is more than an hour ahead of the registry''s clock',
-            HINT = 'Correct whichever clock is wrong.';
+            MESSAGE = 'a lease''s range must end',
+            HINT = 'Pass a finite ids_until, or none.';
     END IF;
 
     PERFORM snowid_internal.commit_durably();
@@ -64,8 +61,7 @@ BEGIN
     UPDATE snowid_internal.leases l
     SET expires_at = clock + duration,
         ids_until = date_trunc('milliseconds', greatest(
-            l.ids_until, wanted, least(l.ids_from, clock) + duration,
-            l.ids_from + interval '10 ms'), 'UTC')
+            l.ids_until, wanted, l.ids_from + greatest(duration, '10 ms')), 'UTC')
     WHERE l.token_hash = snowid_internal.token_hash(token)
     RETURNING l.worker_id, token, l.ids_from, l.ids_until, l.expires_at INTO lease;
 
@@ -81,37 +77,28 @@ $$;
 COMMENT ON FUNCTION snowid_registry.renew IS 'extends a lease';
 CALL snowid_internal.initial_privileges('snowid_registry.renew'::regproc);
 
-CREATE OR REPLACE FUNCTION snowid_internal.choose_worker_id(
-    claimant text, min_worker_id integer, max_worker_id integer, claimant_time timestamptz,
-    restarted boolean)
-    RETURNS integer LANGUAGE sql SET search_path = pg_catalog, pg_temp
+-- False if another transaction has the row, and is slow to commit.  Otherwise the
+-- ID is taken, unless a claim, renewal or reservation has got there first.
+CREATE OR REPLACE FUNCTION snowid_internal.try_to_take(
+    chosen integer, chosen_expiry timestamptz, claimant text, hash bytea)
+    RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '250ms'
 AS $$
-    WITH known AS (
-        SELECT l.worker_id, l.ids_until, l.expires_at <= clock_timestamp() AS free,
-               restarted AND l.holder = claimant
-                   AND l.address IS NOT DISTINCT FROM inet_client_addr()
-                   AND l.expires_at > clock_timestamp() AND l.token_hash IS NOT NULL AS abandoned
-        FROM snowid_internal.leases l
-        WHERE l.worker_id BETWEEN min_worker_id AND max_worker_id
-    ), unused AS (
-        SELECT min_worker_id AS worker_id
-        UNION SELECT worker_id + 1 FROM known WHERE worker_id < max_worker_id
-        EXCEPT SELECT worker_id FROM known
-    ), ready AS (
-        SELECT worker_id FROM unused
-        UNION ALL
-        SELECT worker_id FROM known WHERE free AND ids_until <= claimant_time + interval '1 s'
-    )
-    SELECT coalesce(
-        -- Taking over an abandoned lease means starting ahead of the clock, so one
-        -- crash gets a fresh ID.  A loop of them must make do with two.
-        (SELECT worker_id FROM known
-         WHERE abandoned AND (SELECT count(*) FROM known WHERE abandoned) >= 2
-         ORDER BY ids_until LIMIT 1),
-        (SELECT min(worker_id) FROM ready),
-        (SELECT worker_id FROM known WHERE free OR abandoned ORDER BY ids_until LIMIT 1));
+BEGIN
+    INSERT INTO snowid_internal.leases AS l
+    VALUES (chosen, NULL, NULL, hash, 'epoch', 'epoch', '-infinity')
+    ON CONFLICT (worker_id) DO UPDATE
+    SET holder = NULL, token_hash = hash, ids_from = l.ids_until
+    WHERE l.expires_at = chosen_expiry;
+    IF FOUND THEN
+        PERFORM snowid_internal.record_holder(chosen, claimant, inet_client_addr());
+    END IF;
+    RETURN true;
+EXCEPTION WHEN lock_not_available THEN
+    RETURN false;
+END
 $$;
-COMMENT ON FUNCTION snowid_internal.choose_worker_id IS 'the worker ID that a claim should get';
+COMMENT ON FUNCTION snowid_internal.try_to_take IS 'one attempt of a claim';
+CALL snowid_internal.initial_privileges('snowid_internal.try_to_take'::regproc);
 
 CREATE OR REPLACE FUNCTION snowid_registry.claim(
     holder text, duration interval DEFAULT '1 minute',
@@ -123,7 +110,9 @@ CREATE OR REPLACE FUNCTION snowid_registry.claim(
 AS $$
 DECLARE
     hash bytea := snowid_internal.token_hash(token);
-    chosen integer;
+    clock timestamptz;
+    chosen record;
+    busy integer[] := '{}';
 BEGIN
     IF holder IS NULL OR token IS NULL
        OR (min_worker_id BETWEEN 0 AND max_worker_id) IS NOT TRUE THEN
@@ -134,29 +123,29 @@ BEGIN
 
     -- Repeating a claim renews it, so a lost reply costs nothing.
     WHILE NOT EXISTS (SELECT FROM snowid_internal.leases WHERE token_hash = hash) LOOP
-        -- This keeps out other claims only: a renewal or reservation may still get there first.
-        LOCK snowid_internal.leases IN SHARE UPDATE EXCLUSIVE MODE;
-        chosen := snowid_internal.choose_worker_id(
-            holder, min_worker_id, max_worker_id,
-            greatest(clock_timestamp(), claim.ids_until - duration), restarted);
-        IF chosen IS NULL THEN
+        clock := snowid_internal.believed_time();
+        SELECT * INTO chosen FROM snowid_internal.choose_worker_id(
+            holder, min_worker_id, max_worker_id, coalesce(claim.ids_until - duration, clock),
+            restarted, clock, busy);
+        IF NOT FOUND THEN
             RAISE configuration_limit_exceeded USING
                 MESSAGE = format('no worker ID from %s to %s is free', min_worker_id, max_worker_id),
+                DETAIL = 'Each is held, or has been used for times more than snowid.max_clock_skew ahead.',
                 HINT = 'Widen the range, or see who holds them in snowid_registry.leases.';
         END IF;
 
-        INSERT INTO snowid_internal.leases AS l
-        VALUES (chosen, holder, inet_client_addr(), hash, 'epoch', 'epoch', '-infinity')
-        ON CONFLICT (worker_id) DO UPDATE
-        SET holder = excluded.holder, address = excluded.address,
-            token_hash = excluded.token_hash, ids_from = l.ids_until
-        WHERE l.expires_at <= clock_timestamp()
-           OR (restarted AND l.holder = excluded.holder AND l.token_hash IS NOT NULL);
+        CONTINUE WHEN snowid_internal.try_to_take(chosen.worker_id, chosen.expires_at, holder, hash);
+        busy := busy || chosen.worker_id;
+        IF cardinality(busy) >= 20 THEN
+            RAISE lock_not_available USING
+                MESSAGE = 'the claim is held up by others that have not committed',
+                HINT = 'Commit each claim at once, and check the registry''s synchronous standby.';
+        END IF;
     END LOOP;
     RETURN snowid_registry.renew(token, duration, ids_until);
 END
 $$;
-COMMENT ON FUNCTION snowid_registry.claim IS 'leases the lowest free worker ID in a range';
+COMMENT ON FUNCTION snowid_registry.claim IS 'leases a free worker ID in a range';
 CALL snowid_internal.initial_privileges('snowid_registry.claim'::regproc);
 
 CREATE OR REPLACE FUNCTION snowid_registry.release(token uuid, used_until timestamptz DEFAULT NULL)
@@ -165,7 +154,7 @@ CREATE OR REPLACE FUNCTION snowid_registry.release(token uuid, used_until timest
 AS $$
 BEGIN
     UPDATE snowid_internal.leases
-    SET holder = NULL, address = NULL, token_hash = NULL, expires_at = '-infinity',
+    SET token_hash = NULL, expires_at = '-infinity',
         ids_until = greatest(ids_from, least(
             ids_until, date_trunc('milliseconds', used_until + interval '999 us', 'UTC')))
     WHERE token_hash = snowid_internal.token_hash(token);
@@ -189,18 +178,20 @@ BEGIN
 
     -- A configured server knows nothing of ranges, so the last one must be over.
     INSERT INTO snowid_internal.leases AS l
-    VALUES (worker_id, holder, NULL, NULL, 'epoch', 'infinity', 'infinity')
+    VALUES (worker_id, NULL, NULL, NULL, 'epoch', 'infinity', 'infinity')
     ON CONFLICT ON CONSTRAINT leases_pkey DO UPDATE
-    SET holder = excluded.holder, address = NULL, token_hash = NULL,
-        ids_until = 'infinity', expires_at = 'infinity'
-    WHERE greatest(l.expires_at, l.ids_until) <= clock_timestamp()
-       OR (l.expires_at = 'infinity' AND l.holder = excluded.holder);
+    SET holder = NULL, token_hash = NULL, ids_until = 'infinity', expires_at = 'infinity'
+    WHERE greatest(l.expires_at, l.ids_until) <= snowid_internal.believed_time()
+       OR EXISTS (SELECT FROM snowid_registry.leases held
+                  WHERE held.worker_id = l.worker_id AND held.reserved
+                    AND (held.holder <> reserve.holder) IS NOT TRUE);
 
     IF NOT FOUND THEN
         RAISE object_in_use USING
             MESSAGE = format('worker ID %s is in use', worker_id),
             HINT = 'Choose another, or wait until its ids_until in snowid_internal.leases has passed.';
     END IF;
+    PERFORM snowid_internal.record_holder(worker_id, holder, NULL);
 END
 $$;
 COMMENT ON FUNCTION snowid_registry.reserve IS 'keeps a configured worker ID from being leased';
@@ -210,10 +201,10 @@ CREATE OR REPLACE FUNCTION snowid_registry.unreserve(worker_id integer) RETURNS 
     LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 AS $$
 BEGIN
-    -- We do not know how far its server got, so assume the most we would grant.
+    -- We do not know how far its server got, so allow for a fast clock.
     UPDATE snowid_internal.leases l
-    SET holder = NULL, expires_at = '-infinity',
-        ids_until = date_trunc('second', clock_timestamp() + snowid_internal.max_holder_lead())
+    SET expires_at = '-infinity',
+        ids_until = date_trunc('second', snowid_internal.believed_time() + interval '1 hour')
     WHERE l.worker_id = unreserve.worker_id AND l.expires_at = 'infinity';
     RETURN FOUND;
 END
