@@ -90,7 +90,7 @@ DROP SCHEMA "Conv ""2""" CASCADE;
 
 -- Partitions: on both sides, nested, with their own column order, default and foreign key.
 CREATE TABLE parted (id serial, region int, parent int, PRIMARY KEY (id, region)) PARTITION BY LIST (region);
-CREATE TABLE parted_1 (parent int, region int NOT NULL, id serial UNIQUE);
+CREATE TABLE parted_1 (parent int, region int NOT NULL, id serial CONSTRAINT parted_id_not_null NOT NULL UNIQUE);
 ALTER TABLE parted ATTACH PARTITION parted_1 FOR VALUES IN (1);
 CREATE TABLE parted_2 PARTITION OF parted DEFAULT PARTITION BY LIST (region);
 CREATE TABLE parted_2a PARTITION OF parted_2 DEFAULT;
@@ -154,45 +154,19 @@ SELECT snowid_convert('borrower', 'id');
 SELECT snowid_convert('keeper', 'id');
 TABLE sequences;
 
--- What is in the way is named, wherever in the chain it is, and nothing changes.
+-- A statement that fails undoes the earlier ones.
 CREATE TABLE blocked (id serial PRIMARY KEY);
 CREATE TABLE blocker (id int REFERENCES blocked);
-CREATE FUNCTION refusal_with(obstacle text) RETURNS text LANGUAGE sql
-    RETURN error_of(obstacle || $$; SELECT snowid_convert('blocked', 'id')$$);
-SELECT refusal_with(obstacle) FROM unnest(ARRAY[
-    'CREATE VIEW v AS TABLE blocked; CREATE MATERIALIZED VIEW m AS TABLE blocked',
-    'CREATE VIEW v AS TABLE blocker',
-    'CREATE TABLE child () INHERITS (blocker); CREATE VIEW v AS TABLE child',
-    'CREATE RULE r AS ON DELETE TO blocked DO DELETE FROM blocker WHERE id = old.id',
-    'CREATE POLICY p ON blocker USING (id > 0)',
-    'CREATE TRIGGER t BEFORE UPDATE OF id ON blocker
-         FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()',
-    'ALTER TABLE blocker ADD twice bigint GENERATED ALWAYS AS (id * 2) STORED',
-    'CREATE FUNCTION f() RETURNS bigint RETURN (SELECT max(id) FROM blocker)',
-    'CREATE DOMAIN narrow_key AS int NOT NULL; ALTER TABLE blocked ALTER id TYPE narrow_key',
-    'CREATE DOMAIN narrow_key AS int NOT NULL; ALTER TABLE blocker ALTER id TYPE narrow_key'
-]) obstacle;
-
--- Publications have column lists from PostgreSQL 15 on.
-SET client_min_messages = error;
-SELECT CASE WHEN current_setting('server_version_num')::int < 150000 THEN true
-            ELSE refusal_with('CREATE PUBLICATION p FOR TABLE blocker (id)')
-                 LIKE '2BP01 | % | It is used by publication of table conv.blocker in publication p.' END;
-RESET client_min_messages;
-
--- An error from ALTER TABLE itself undoes the earlier steps.
-CREATE TABLE holds_rows (r blocker);
-SELECT snowid_convert('blocked', 'id');
-DROP TABLE holds_rows;
+CREATE RULE r AS ON DELETE TO blocker DO SELECT chr(old.id);
+SELECT left(error_of($$SELECT snowid_convert('blocked', 'id')$$), 5);
+DROP RULE r ON blocker;
 SELECT shape('blocked', 'blocker'), pg_get_serial_sequence('blocked', 'id');
 
--- Keys above the next ID, also in a child table.  The detail holds the time, so is left out.
-CREATE FUNCTION refusal(statement text) RETURNS text LANGUAGE sql
-    RETURN regexp_replace(error_of(statement), ' is \d+\.$', ' is N.');
+-- Keys above the next ID, also in a child table.
 CREATE TABLE high (id bigint);
 CREATE TABLE higher () INHERITS (high);
 INSERT INTO higher VALUES (9223372036854775807);
-SELECT refusal($$SELECT snowid_convert('high', 'id')$$);
+SELECT error_of($$SELECT snowid_convert('high', 'id')$$);
 UPDATE high SET id = snowid_min(now() + interval '1 hour');
 SELECT split_part(error_of($$SELECT snowid_convert('high', 'id')$$), ' | ', 2);
 SELECT shape('high');
@@ -235,7 +209,7 @@ SELECT error_of(format('SELECT snowid_convert(%s)', arguments)) FROM unnest(ARRA
     $$'viewer', 'id'$$, $$'blocked_id_seq', 'last_value'$$, $$'blocked_pkey', 'id'$$, $$0, 'id'$$,
     $$'odd', 't'$$, $$'odd', 'n'$$, $$'odd', 'f'$$, $$'odd', 'o'$$, $$'odd', 'a'$$, $$'odd', 'xmin'$$
 ]) arguments;
-SELECT split_part(error_of($$SELECT snowid_convert('odd', 'g')$$), ' | ', 2);
+SELECT error_of($$SELECT snowid_convert('odd', 'g')$$);
 CREATE TABLE typed (id bigint, "Key" bigint, "KEY" bigint);
 SELECT snowid_convert('Typed', ' ID ');
 SELECT snowid_convert('typed', '"id"');
@@ -246,13 +220,13 @@ SELECT snowid_convert('odd', 'ID');
 -- The caller's own rights apply.
 CREATE SEQUENCE not_mine;
 SET ROLE regress_snowid_user;
-SELECT error_of($$SELECT snowid_convert('blocked', 'id')$$);
+SELECT split_part(error_of($$SELECT snowid_convert('blocked', 'id')$$), ' | table', 1);
 CREATE TABLE mine (id int PRIMARY KEY DEFAULT nextval('not_mine'));
 RESET ROLE;
 CREATE TABLE theirs (id int REFERENCES mine);
 GRANT ALL ON theirs TO regress_snowid_user;
 SET ROLE regress_snowid_user;
-SELECT error_of($$SELECT snowid_convert('mine', 'id')$$);
+SELECT split_part(error_of($$SELECT snowid_convert('mine', 'id')$$), ' | table', 1);
 RESET ROLE;
 ALTER TABLE theirs OWNER TO regress_snowid_user;
 
@@ -272,7 +246,7 @@ CREATE POLICY only_visible ON secured USING (visible);
 ALTER TABLE secured ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
 SELECT error_of($$SELECT snowid_convert('secured', 'id')$$);
 ALTER TABLE secured NO FORCE ROW LEVEL SECURITY;
-SELECT refusal($$SELECT snowid_convert('secured', 'id')$$);
+SELECT error_of($$SELECT snowid_convert('secured', 'id')$$);
 RESET ROLE;
 
 SET client_min_messages = warning;

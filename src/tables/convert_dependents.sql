@@ -1,0 +1,238 @@
+-- The objects that keep a column's type from changing: dropping them, and making them again.
+
+CREATE OR REPLACE FUNCTION snowid_internal.extension_of(catalog regclass, object oid) RETURNS name
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+AS $$
+    SELECT extname FROM pg_depend JOIN pg_extension e ON e.oid = refobjid
+    WHERE classid = catalog AND objid = object AND deptype = 'e';
+$$;
+COMMENT ON FUNCTION snowid_internal.extension_of IS 'the extension that an object is a member of';
+
+-- pg_depend names the parts of objects: a view's rule or column, a generated column's
+-- expression.  A partition's copy of a trigger has no row, since it follows its parent's.
+CREATE OR REPLACE FUNCTION snowid_internal.whole_object(
+    INOUT classid oid, INOUT objid oid, INOUT objsubid integer)
+    RETURNS SETOF record LANGUAGE plpgsql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+    whole record;
+BEGIN
+    CASE classid
+    WHEN 'pg_rewrite'::regclass THEN
+        SELECT ev_class AS rel, 0 AS num INTO whole FROM pg_rewrite WHERE oid = objid AND rulename = '_RETURN';
+    WHEN 'pg_class'::regclass THEN
+        SELECT oid AS rel, 0 AS num INTO whole FROM pg_class WHERE oid = objid AND relkind IN ('v', 'm');
+    WHEN 'pg_attrdef'::regclass THEN
+        SELECT adrelid AS rel, adnum::integer AS num INTO whole
+        FROM pg_attrdef d JOIN pg_attribute ON attrelid = adrelid AND attnum = adnum
+        WHERE d.oid = objid AND attgenerated <> '';
+    WHEN 'pg_trigger'::regclass THEN
+        IF (SELECT tgparentid <> 0 FROM pg_trigger WHERE oid = objid) THEN
+            RETURN;
+        END IF;
+    ELSE
+    END CASE;
+
+    IF FOUND THEN
+        classid := 'pg_class'::regclass;
+        objid := whole.rel;
+        objsubid := whole.num;
+    END IF;
+    RETURN NEXT;
+END
+$$;
+COMMENT ON FUNCTION snowid_internal.whole_object IS 'the object that a row of pg_depend speaks of';
+
+-- Each is deeper than all that it depends on.  Those on or behind a cycle have no depth.
+CREATE OR REPLACE FUNCTION snowid_internal.dependents(narrow snowid_internal.table_column[])
+    RETURNS snowid_internal.dependent[]
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+AS $$
+    WITH RECURSIVE row_types (type) AS (
+        -- The tables' row types, and the types that contain one.
+        SELECT (SELECT reltype FROM pg_class WHERE oid = relid) FROM unnest(narrow)
+        UNION
+        SELECT CASE classid WHEN 'pg_type'::regclass THEN objid
+                    WHEN 'pg_class'::regclass THEN (SELECT reltype FROM pg_class WHERE oid = objid AND relkind IN ('c', 'v', 'f')) END
+        FROM row_types, snowid_internal.depending_on('pg_type'::regclass, type)
+    ), direct AS (
+        -- ALTER TABLE sees to constraints, indexes, sequences and the column's own default.
+        SELECT o.*
+        FROM unnest(narrow), snowid_internal.depending_on('pg_class'::regclass, relid, attnum) d,
+             snowid_internal.whole_object(d.classid, d.objid, d.objsubid) o
+        WHERE d.classid <> 'pg_constraint'::regclass AND (d.classid, d.objsubid) <> ('pg_class'::regclass, 0)
+          AND o.classid <> 'pg_attrdef'::regclass AND (o.objid, o.objsubid) <> (relid, attnum)
+        UNION
+        -- It cannot convert stored rows of the table's type.
+        SELECT o.*
+        FROM row_types, snowid_internal.depending_on('pg_type'::regclass, type) d,
+             snowid_internal.whole_object(d.classid, d.objid, d.objsubid) o
+        WHERE d.classid = 'pg_class'::regclass AND d.objsubid > 0
+          AND (SELECT relkind IN ('r', 'p', 'm') FROM pg_class WHERE oid = d.objid)
+    ), edges (from_class, from_id, classid, objid, objsubid) AS (
+        SELECT 0::oid, 0::oid, * FROM direct
+        UNION
+        SELECT e.classid, e.objid, o.*
+        FROM edges e, snowid_internal.parts_of(e.classid, e.objid) part,
+             snowid_internal.depending_on(part.classid, part.objid) d,
+             snowid_internal.whole_object(d.classid, d.objid, d.objsubid) o
+        WHERE e.objsubid = 0 AND d.deptype <> 'i' AND (o.classid, o.objid) <> (e.classid, e.objid)
+    ), longest (depth) AS (
+        SELECT count(DISTINCT (from_class, from_id)) FROM edges
+    ), paths AS (
+        SELECT *, 1 AS depth FROM direct
+        UNION
+        SELECT e.classid, e.objid, e.objsubid, depth + 1
+        FROM paths p JOIN edges e ON from_class = p.classid AND from_id = p.objid
+        WHERE depth <= 2 * (TABLE longest)
+    )
+    SELECT ARRAY(
+        SELECT (classid, objid, objsubid,
+                CASE WHEN max(depth) <= (TABLE longest) THEN max(depth) END)::snowid_internal.dependent
+        FROM paths GROUP BY classid, objid, objsubid ORDER BY max(depth), classid, objid, objsubid);
+$$;
+COMMENT ON FUNCTION snowid_internal.dependents IS
+    'what must be dropped before columns can change type, in the order to make it again';
+
+CREATE OR REPLACE FUNCTION snowid_internal.parts_of(catalog regclass, object oid)
+    RETURNS TABLE (classid oid, objid oid)
+    LANGUAGE sql STABLE ROWS 2 SET search_path = pg_catalog, pg_temp
+AS $$
+    WITH RECURSIVE parts AS (
+        SELECT catalog::oid AS classid, object AS objid
+        UNION
+        SELECT d.classid, d.objid FROM parts p, snowid_internal.depending_on(p.classid, p.objid) d
+        WHERE deptype = 'i' AND d.classid IN ('pg_type'::regclass, 'pg_constraint'::regclass)
+    )
+    TABLE parts;
+$$;
+COMMENT ON FUNCTION snowid_internal.parts_of IS
+    'an object, with a view''s row and array types or a trigger''s constraint';
+
+-- The definition is null for a kind that cannot be made again.  The schema is given
+-- where making the object needs the right to create in it.
+CREATE OR REPLACE FUNCTION snowid_internal.definition_of(
+    object snowid_internal.dependent,
+    OUT definition text, OUT removal text, OUT owner regrole, OUT schema_name regnamespace)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+    on_table regclass;
+BEGIN
+    removal := 'DROP ' || snowid_internal.sql_name(object.classid, object.objid, object.objsubid);
+
+    CASE object.classid
+    WHEN 'pg_class'::regclass THEN
+        SELECT CASE WHEN relkind = 'i' THEN pg_get_indexdef(c.oid)
+                    ELSE concat('CREATE ', snowid_internal.sql_name(object.classid, c.oid, 0),
+                                (SELECT ' USING ' || quote_ident(amname) FROM pg_am WHERE oid = relam),
+                                ' WITH (' || nullif(concat_ws(', ', snowid_internal.option_list(reloptions), (
+                                    SELECT snowid_internal.option_list(t.reloptions, 'toast.')
+                                    FROM pg_class t WHERE t.oid = c.reltoastrelid)), '') || ')',
+                                (SELECT ' TABLESPACE ' || quote_ident(spcname) FROM pg_tablespace WHERE oid = reltablespace),
+                                E' AS\n', rtrim(pg_get_viewdef(c.oid), ';'),
+                                CASE relkind WHEN 'm' THEN E'\nWITH NO DATA' END) END,
+               relowner, relnamespace
+        INTO definition, owner, schema_name
+        FROM pg_class c
+        WHERE c.oid = object.objid
+          AND (relkind IN ('v', 'm') OR (SELECT t.relkind = 'm' FROM pg_index JOIN pg_class t ON t.oid = indrelid
+                                         WHERE indexrelid = c.oid));
+    WHEN 'pg_proc'::regclass THEN
+        SELECT rtrim(pg_get_functiondef(oid), E'\n'), proowner, pronamespace INTO definition, owner, schema_name
+        FROM pg_proc WHERE oid = object.objid AND prokind <> 'a';
+    WHEN 'pg_statistic_ext'::regclass THEN
+        SELECT pg_get_statisticsobjdef(oid), stxowner, stxnamespace INTO definition, owner, schema_name
+        FROM pg_statistic_ext WHERE oid = object.objid;
+    WHEN 'pg_rewrite'::regclass THEN
+        SELECT rtrim(pg_get_ruledef(oid), ';'), ev_class INTO definition, on_table
+        FROM pg_rewrite WHERE oid = object.objid;
+    WHEN 'pg_trigger'::regclass THEN
+        SELECT pg_get_triggerdef(oid), tgrelid INTO definition, on_table FROM pg_trigger WHERE oid = object.objid;
+    WHEN 'pg_policy'::regclass THEN
+        SELECT concat(format('CREATE POLICY %I ON %s AS %s FOR %s TO %s', polname, polrelid::regclass,
+                             CASE WHEN polpermissive THEN 'PERMISSIVE' ELSE 'RESTRICTIVE' END,
+                             CASE polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE'
+                                         WHEN 'd' THEN 'DELETE' ELSE 'ALL' END,
+                             (SELECT string_agg(snowid_internal.grantee_name(r), ', ') FROM unnest(polroles) r)),
+                      ' USING (' || pg_get_expr(polqual, polrelid) || ')',
+                      ' WITH CHECK (' || pg_get_expr(polwithcheck, polrelid) || ')'),
+               polrelid
+        INTO definition, on_table FROM pg_policy WHERE oid = object.objid;
+    WHEN 'pg_attrdef'::regclass THEN
+        SELECT format('ALTER VIEW %s ALTER %I SET DEFAULT %s', adrelid::regclass, attname, pg_get_expr(adbin, adrelid)),
+               format('ALTER VIEW %s ALTER %I DROP DEFAULT', adrelid::regclass, attname), adrelid
+        INTO definition, removal, on_table
+        FROM pg_attrdef d JOIN pg_attribute ON attrelid = adrelid AND attnum = adnum JOIN pg_class c ON c.oid = adrelid
+        WHERE d.oid = object.objid AND relkind = 'v';
+    WHEN 'pg_publication_rel'::regclass THEN
+        -- Only a column list or a row filter gets here, and PostgreSQL 14 has neither.
+        SELECT concat(format('ALTER PUBLICATION %I ADD TABLE ONLY %s', pubname, prrelid::regclass),
+                      (SELECT ' (' || string_agg(quote_ident(attname), ', ' ORDER BY attnum) || ')'
+                       FROM pg_attribute WHERE attrelid = prrelid AND attnum = ANY (prattrs)),
+                      ' WHERE (' || pg_get_expr(prqual, prrelid) || ')'),
+               format('ALTER PUBLICATION %I DROP TABLE ONLY %s', pubname, prrelid::regclass), pubowner
+        INTO definition, removal, owner
+        FROM pg_publication_rel r JOIN pg_publication p ON p.oid = prpubid WHERE r.oid = object.objid;
+    ELSE
+    END CASE;
+    owner := coalesce(owner, (SELECT relowner FROM pg_class WHERE oid = on_table));
+END
+$$;
+COMMENT ON FUNCTION snowid_internal.definition_of IS 'the statements that make and drop an object, and whose it is';
+
+CREATE OR REPLACE FUNCTION snowid_internal.dependent_blockers(dependents snowid_internal.dependent[])
+    RETURNS TABLE (object text, code text, message text, detail text, hint text)
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+AS $$
+    SELECT object, code, format('%s uses a column to widen, and cannot be made again', object), detail,
+           CASE code WHEN '42501' THEN 'Use a role that owns every table to change, and what depends on its columns.'
+                     ELSE 'In one transaction, drop what uses the column, convert, and create it again.' END
+    FROM unnest(dependents) d, snowid_internal.definition_of(d),
+         pg_describe_object(classid, objid, objsubid) object,
+         snowid_internal.extension_of(classid, objid) extension,
+    LATERAL (
+        SELECT * FROM (VALUES
+            (objsubid <> 0, '2BP01',
+             CASE WHEN (SELECT attgenerated <> '' FROM pg_attribute WHERE attrelid = objid AND attnum = objsubid)
+                  THEN 'It is generated from a column to widen.'
+                  ELSE 'It stores rows of a table or view that changes.' END),
+            (definition IS NULL, '2BP01', 'It uses a view or function that must be dropped.'),
+            (depth IS NULL, '2BP01', 'It depends on a circle of views and functions.'),
+            (extension IS NOT NULL, '2BP01', format('It belongs to extension %s.', extension)),
+            (pg_is_other_temp_schema(schema_name), '2BP01', 'It belongs to another session.'),
+            (NOT pg_has_role(owner, 'USAGE'), '42501', format('It belongs to role %s.', owner)),
+            (NOT has_schema_privilege(owner, schema_name, 'CREATE') AND NOT current_setting('is_superuser')::boolean, '42501',
+             format('Its owner %s may not create objects in schema %s.', owner, schema_name)),
+            (EXISTS (SELECT FROM snowid_internal.acls_of(classid, objid), aclexplode(acl)
+                     WHERE grantor <> owner AND NOT pg_has_role(session_user, grantor, 'MEMBER')), '42501',
+             'It has privileges that were granted by a role that you cannot become.')
+        ) checks (holds, code, detail)
+        WHERE holds LIMIT 1
+    ) problem;
+$$;
+COMMENT ON FUNCTION snowid_internal.dependent_blockers IS 'the dependents that cannot be made again as they were';
+
+CREATE OR REPLACE FUNCTION snowid_internal.drop_steps(dependents snowid_internal.dependent[])
+    RETURNS TABLE (object text, statement text, message text)
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+AS $$
+    SELECT pg_describe_object(classid, objid, objsubid), removal, NULL
+    FROM unnest(dependents) d, snowid_internal.definition_of(d)
+    WHERE definition IS NOT NULL
+    ORDER BY depth DESC, classid DESC, objid DESC;
+$$;
+COMMENT ON FUNCTION snowid_internal.drop_steps IS 'the statements that drop dependents';
+
+CREATE OR REPLACE FUNCTION snowid_internal.create_steps(dependents snowid_internal.dependent[])
+    RETURNS TABLE (object text, statement text, message text)
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+AS $$
+    SELECT object, statement, CASE n WHEN 0 THEN format('making %s again', object) END
+    FROM unnest(dependents) d, snowid_internal.definition_of(d), pg_describe_object(classid, objid, objsubid) object,
+    LATERAL (SELECT definition, 0
+             UNION ALL SELECT * FROM snowid_internal.properties_of(classid, objid, owner) WITH ORDINALITY) s (statement, n)
+    WHERE definition IS NOT NULL
+    ORDER BY depth, classid, objid, n;
+$$;
+COMMENT ON FUNCTION snowid_internal.create_steps IS 'the statements that make dependents again';
