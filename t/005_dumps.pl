@@ -72,12 +72,8 @@ subtest 'a dump of one table' => sub {
 
 	transfer('postgres', '--table' => 'keys');
 	cmp_ok($target->next_id, '<', $id, 'carries no mark');
-	$target->sql(<<~'SQL');
-		SELECT setval('snowid_internal.mark', greatest(
-		    (SELECT last_value FROM snowid_internal.mark),
-		    (SELECT extract(epoch FROM snowid_time(max(id))) * 1000 + 1 FROM keys)::bigint));
-		SQL
-	$target->continues_after($id, 'so it is raised by hand');
+	$target->sql('SELECT snowid_raise_mark()');
+	$target->continues_after($id, 'so snowid_raise_mark() is needed');
 };
 
 # At this level, a relation that is new in the transaction is not WAL-logged.

@@ -53,20 +53,21 @@ subtest "before the layout's epoch" => sub {
 };
 
 subtest "past the layout's end" => sub {
+	$node->restart_at(70 * $year);
 	my $marks = $node->marks;
 
-	$node->restart_at(70 * $year);
 	$node->fails_with("SELECT $_", '2200H', qr/has run out/, "$_ is an error")
 	  for 'snowid_next()', 'snowid_next_batch(2)';
 	is($node->marks, $marks, 'which moves no mark');
 	$node->set_clock(0);
+	$node->await(q{SELECT ahead = '0' FROM snowid_status});
 	is($node->sql($is_true), 't', 'once corrected, the time is true');
 };
 
 subtest 'other errors while the clock is a year ahead' => sub {
+	$node->restart_at($year);
 	my $marks = $node->marks;
 
-	$node->restart_at($year);
 	$node->fails_with(
 		q{SELECT snowid_next('twitter')},
 		'55000',
@@ -138,7 +139,9 @@ subtest 'a batch that reaches the end of its layout' => sub {
 subtest 'a restart with the clock behind' => sub {
 	for my $offset (-8 * 3600, 86_400 - time)
 	{
+		$node->stop;
 		freeze_later();
+		$node->start;
 		my %before = map { $_ => $node->next_id($layouts{$_}) } keys %layouts;
 
 		$node->stop;

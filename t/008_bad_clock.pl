@@ -1,72 +1,132 @@
-# A clock that leapt a year ahead, and the way back that docs/operations.md gives.
+# A leap of the clock that was believed, and snowid_reset_clock().
 use strict;
 use warnings;
 
-use Docs qw(code_blocks);
+use IPC::Run;
+use PostgreSQL::Test::Utils;
 use SnowidNode;
 use Test::More;
 
-my ($stop_generating, $clear_mark, $new_worker_id) =
-  map { code_blocks('docs/operations.md', 'sql no-run', $_) } 'worker_id = -1', "mark', 0)",
-  'worker_id = 2';
-
-my $primary = SnowidNode->primary('primary', clock => 0);
-my $is_recovered =
+my $year = 365 * 86_400;
+my $reset = 'SELECT snowid_reset_clock()';
+my $worker_and_truth =
   q{SELECT snowid_worker(id), snowid_time(id) < now() + '1 min' FROM snowid_next() id};
+my $primary = SnowidNode->primary('primary', clock => 0);
 
-sub restart_without_mark_file
+sub insists
 {
-	my ($node) = @_;
+	my ($node, $name) = @_;
 
-	$node->stop;
-	unlink $node->mark_file or die "could not remove the mark file: $!\n";
-	return $node->start;
+	return $node->fails_with($reset, '55000', qr/needs an unused worker ID/, $name);
 }
 
 $primary->add_database('pattern');
-$primary->restart_at(365 * 86_400);
+$primary->fill;
+my %standbys = (early => $primary->copy('early', standby => 1, clock => 0));
+my $failed_over = $primary->copy('failed_over', standby => 1);
+
+subtest 'with nothing ahead' => sub {
+	my (undef, undef, $notice) = $primary->psql('postgres', $reset);
+	like($notice, qr/NOTICE: +snowid is not ahead/, 'there is nothing to do');
+};
+
+$primary->restart_at($year);
 $primary->fill('pattern');
 my $future_id = $primary->fill;
 $primary->sql('ALTER DATABASE pattern IS_TEMPLATE true ALLOW_CONNECTIONS false');
+$primary->set_clock(0);
 
-# Made now, the standby has the bad mark in its file too.
-my $standby = $primary->copy('standby', standby => 1);
+# Made now, this one has the bad mark in its file too.
+$standbys{late} = $primary->copy('late', standby => 1);
 
-subtest 'correcting the clock is not enough' => sub {
-	$primary->set_clock(0);
-	$primary->continues_after($future_id, 'IDs go on from the future');
-	$primary->restart;
-	$primary->continues_after($future_id, 'also after a restart');
-	is($_->status(q{ahead > '364 days'}), 't', 'the lead shows on the ' . $_->name)
-	  for $primary, $standby;
+subtest 'a standby that is promoted while ahead' => sub {
+	$primary->wait_for_catchup($failed_over);
+	$failed_over->promote;
+	$failed_over->fails_with('SELECT snowid_next()', '55000', qr/too far ahead/, 'refuses');
+	insists($failed_over, "a reset insists on leaving the primary's worker ID");
+	$failed_over->configure('snowid.worker_id' => 9);
+	$failed_over->sql($reset);
+	is($failed_over->sql($worker_and_truth), '9|t', 'and then works');
+	$failed_over->stop;
 };
 
-subtest 'the documented procedure' => sub {
-	$primary->sql($stop_generating);
-	restart_without_mark_file($primary);
-	$primary->fails_with('SELECT snowid_next()', '55000', qr/is not set/, 'holds generation off');
+subtest 'correcting the clock is not enough' => sub {
+	$primary->continues_after($future_id, 'IDs go on from the future');
+	is($standbys{late}->status(q{ahead > '364 days'}), 't', 'as they would on a standby');
+	insists($primary, 'a reset insists on another worker ID');
+	$primary->fails_with(
+		$reset, '25006',
+		qr/during recovery/,
+		'and on a primary',
+		connstr => $standbys{late}->connstr('postgres')
+	);
 
-	$primary->sql('ALTER DATABASE pattern ALLOW_CONNECTIONS true');
-	$primary->sql($clear_mark, $_) for qw(postgres pattern);
-	$primary->sql('ALTER DATABASE pattern ALLOW_CONNECTIONS false');
+	my (undef, undef, $error) = $primary->psql('postgres', "CREATE ROLE app; SET ROLE app; $reset");
+	like($error, qr/permission denied/, 'and on a superuser');
+};
 
-	$primary->wait_for_catchup($standby);
-	restart_without_mark_file($standby);
+subtest 'a reset under load' => sub {
+	my $script = $primary->basedir . '/insert.sql';
 
-	for my $node ($standby, $primary)
-	{
-		$node->sql($new_worker_id);
-		$node->await('SELECT worker_id = 2 FROM snowid_status');
-		is($node->status('ahead'), '00:00:00', 'leaves no lead on the ' . $node->name);
-	}
-	is($primary->sql($is_recovered), '2|t', 'brings IDs back to the present');
+	# Going back to the first worker ID does not make it unused, even after a crash.
+	$primary->configure('snowid.worker_id' => 2);
+	$primary->fill;
+	$primary->crash;
+	$primary->configure('snowid.worker_id' => 1);
+	insists($primary, 'the old worker ID stays refused');
+	$primary->configure('snowid.worker_id' => 2);
+
+	append_to_file($script, 'INSERT INTO keys SELECT FROM generate_series(1, 50)');
+	my $load = IPC::Run::start(
+		[ qw(pgbench -n -c 2 -R 500 -T 180 -f), $script, $primary->connstr('postgres') ],
+		'>&', \my $output);
+	my $rows = $primary->sql('SELECT count(*) FROM keys');
+	$primary->await("SELECT count(*) > $rows + 1000 FROM keys");
+
+	$primary->sql("BEGIN; $reset; ROLLBACK");
+	$primary->await(
+		q{SELECT count(*) > 1000 FROM keys WHERE snowid_worker(id) = 2 AND id < snowid_min(now())});
+	$load->kill_kill;
+	unlike($output, qr/error/i, 'fails no insert');
+	is($primary->sql($worker_and_truth), '2|t', 'brings IDs back, whatever its transaction does');
 
 	$primary->sql('CREATE DATABASE instance TEMPLATE pattern');
-	is($primary->sql($is_recovered, 'instance'), '2|t', 'in a copy of the template too');
+	is($primary->sql($worker_and_truth, 'instance'), '2|t', 'in a closed template too');
 
-	$primary->stop;
-	$standby->promote;
-	is($standby->sql($is_recovered), '2|t', 'and after a failover');
+	my $id = $primary->fill && $primary->next_id;
+	$primary->step_clock(-600);
+	$primary->crash;
+	$primary->continues_after($id, 'the marks protect as before', database => 'instance');
+	$primary->restart_at(0);
+	is($primary->sql($worker_and_truth), '2|t', 'and the lead does not return');
+};
+
+subtest 'standbys need no step' => sub {
+	for my $name (sort keys %standbys)
+	{
+		my $standby = $standbys{$name};
+
+		$primary->wait_for_catchup($standby);
+		is($standby->status(q{worker_id, ahead < '1 min'}), '2|t', "the $name one shows it");
+		$standby->promote;
+		is($standby->sql($worker_and_truth), '2|t', 'and goes on with the new worker ID');
+	}
+	$standbys{late}->stop;
+};
+
+subtest 'when the future arrives' => sub {
+	my ($first_ms, $highest) = split /\|/, $primary->sql(<<~"SQL");
+		SELECT (extract(epoch FROM snowid_time(min(id) FILTER (WHERE snowid_worker(id) = 2))) * 1000)::bigint, max(id)
+		FROM keys WHERE id > $future_id
+		SQL
+
+	for my $node ($primary, $standbys{early})
+	{
+		$node->stop;
+		$node->freeze_clock($first_ms);
+		$node->start;
+		cmp_ok($node->next_id, '>', $highest, $node->name . ' skips the times that were used');
+	}
 };
 
 done_testing();

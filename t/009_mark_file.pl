@@ -88,11 +88,19 @@ subtest 'unreadable' => sub {
 	$node->continues_after($id, 'until it can be read', database => 'second');
 };
 
+subtest 'no room for a new file' => sub {
+	my $id = restart_after(sub { 1 });
+
+	chmod 0500, $node->data_dir;
+	$node->continues_after($id, 'is no obstacle', database => 'second');
+	chmod 0700, $node->data_dir;
+};
+
 subtest 'unwritable' => sub {
+	$node->restart_at(365 * 86_400);
 	my $marks = $node->marks;
 
 	chmod 0400, $file;
-	$node->restart_at(365 * 86_400);
 	$node->fails_with(
 		'SELECT snowid_next()',
 		'42501',

@@ -6,13 +6,16 @@ use warnings;
 use feature 'state';
 
 use parent 'PostgreSQL::Test::Cluster';
-use PostgreSQL::Test::Utils qw(append_to_file slurp_file);
+use FindBin;
+use PostgreSQL::Test::Utils qw(append_to_file slurp_file system_or_bail);
 use POSIX qw(strftime);
 use Test::More;
+use Time::HiRes qw(usleep);
 
 # Starts a primary with the extension in "postgres".  Options:
 #   worker_id  1 unless given; undef leaves it unset
 #   clock      run under libfaketime, starting with this (see set_clock)
+#   sync_ms    run with fsync on, and syncs that take this long (see set_sync_ms)
 #   conf       more lines for postgresql.conf
 #   init       arguments for Cluster's init()
 #   new        arguments for Cluster's new()
@@ -41,17 +44,19 @@ sub initialized
 	# Replication would take a forward step for a silent peer.
 	$self->append_conf('postgresql.conf', "wal_sender_timeout = 0\nwal_receiver_timeout = 0")
 	  if defined $options{clock};
+	$self->append_conf('postgresql.conf', 'fsync = on') if defined $options{sync_ms};
 	$self->append_conf('postgresql.conf', $options{conf} // '');
 	return $self;
 }
 
-# A node with no data directory yet.  Takes the options clock and new.
+# A node with no data directory yet.  Takes the options clock, sync_ms and new.
 sub create
 {
 	my ($class, $name, %options) = @_;
 	my $self = bless PostgreSQL::Test::Cluster->new($name, @{ $options{new} // [] }), $class;
 
 	$self->set_clock($options{clock}) if defined $options{clock};
+	$self->set_sync_ms($options{sync_ms}) if defined $options{sync_ms};
 	return $self;
 }
 
@@ -137,37 +142,74 @@ sub _await_belief
 	return;
 }
 
+# Makes every sync take this long, even one under way.  The first call must precede start().
+sub set_sync_ms
+{
+	my ($self, $ms) = @_;
+
+	return _replace_file($self->{snowid_sync_file} //= $self->basedir . '/sync_ms', $ms);
+}
+
 sub _write_clock
 {
 	my ($self, $setting) = @_;
-	my $file = $self->{snowid_clock_file} //= $self->basedir . '/clock';
 
-	append_to_file("$file.new", $setting);
+	return _replace_file($self->{snowid_clock_file} //= $self->basedir . '/clock', $setting);
+}
+
+sub _replace_file
+{
+	my ($file, $content) = @_;
+
+	append_to_file("$file.new", $content);
 	rename "$file.new", $file or BAIL_OUT("could not rename $file.new: $!");
 	return;
 }
 
+# Builds test/NAME.c, once.
+sub _library
+{
+	my ($name) = @_;
+
+	state $directory = PostgreSQL::Test::Utils::tempdir();
+	my $path = "$directory/$name.so";
+	system_or_bail(
+		qw(cc -D_GNU_SOURCE -shared -fPIC -o), $path,
+		"$FindBin::RealBin/../test/$name.c", '-ldl'
+	) unless -e $path;
+	return $path;
+}
+
 # pg_ctl gets the server's clock too, or it would not accept the server's start time.
-sub _clock_environment
+sub _fault_environment
 {
 	my ($self) = @_;
+	my (@libraries, %variables);
 
-	return unless $self->{snowid_clock_file};
-	return (
-		LD_PRELOAD => (glob '/usr/lib/*/faketime/libfaketime.so.1')[0],
-		FAKETIME_TIMESTAMP_FILE => $self->{snowid_clock_file},
-		FAKETIME_NO_CACHE => 1,
-		FAKETIME_DONT_FAKE_MONOTONIC => 1,
-		NO_FAKE_STAT => 1,
-		TZ => 'UTC'
-	);
+	if ($self->{snowid_clock_file})
+	{
+		push @libraries, _library('plain_select'), (glob '/usr/lib/*/faketime/libfaketime.so.1')[0];
+		%variables = (
+			FAKETIME_TIMESTAMP_FILE => $self->{snowid_clock_file},
+			FAKETIME_NO_CACHE => 1,
+			FAKETIME_DONT_FAKE_MONOTONIC => 1,
+			NO_FAKE_STAT => 1,
+			TZ => 'UTC'
+		);
+	}
+	if ($self->{snowid_sync_file})
+	{
+		push @libraries, _library('slow_sync');
+		$variables{SLOW_SYNC_FILE} = $self->{snowid_sync_file};
+	}
+	return @libraries ? (LD_PRELOAD => "@libraries", %variables) : ();
 }
 
 sub start
 {
 	my ($self, @arguments) = @_;
 
-	local %ENV = (%ENV, $self->_clock_environment);
+	local %ENV = (%ENV, $self->_fault_environment);
 	return $self->SUPER::start(@arguments);
 }
 
@@ -246,9 +288,10 @@ sub mark_file
 # In Unix milliseconds, as is database_mark().
 sub server_mark
 {
-	my ($self) = @_;
+	my ($self, $slot) = @_;
 
-	return -e $self->mark_file ? unpack('q', slurp_file($self->mark_file)) : 0;
+	return 0 unless -e $self->mark_file;
+	return unpack 'q', substr slurp_file($self->mark_file), 4096 * ($slot // 0);
 }
 
 sub database_mark
@@ -258,11 +301,28 @@ sub database_mark
 	return $self->sql('SELECT last_value FROM snowid_internal.mark', $database);
 }
 
-# Both marks, to compare before and after an error.
+# The process IDs of the postmaster's children whose titles match.
+sub children
+{
+	my ($self, $title) = @_;
+	my ($postmaster) = slurp_file($self->data_dir . '/postmaster.pid') =~ /^(\d+)/;
+
+	# A child may exit between the listing and the reading.
+	return grep {
+		(eval { slurp_file("/proc/$_/cmdline") } // '') =~ $title
+	} split ' ', slurp_file("/proc/$postmaster/task/$postmaster/children");
+}
+
+# Both marks, to compare before and after an error.  Stops the worker that would move one.
 sub marks
 {
 	my ($self, $database) = @_;
 
+	while (my @writers = $self->children(qr/snowid mark writer/))
+	{
+		kill 'TERM', @writers;
+		usleep 10_000;
+	}
 	return join ' ', $self->server_mark, $self->database_mark($database);
 }
 

@@ -169,7 +169,6 @@ take(Server *server, bool whole_tick)
 {
 	const SnowidLayout *layout = &server->layout;
 	int64 clock_ms;
-	int64 target_ms;
 	int64 delay_us = 0;
 	uint64 first;
 
@@ -192,12 +191,11 @@ take(Server *server, bool whole_tick)
 										&server->pace_offset_us);
 	} while (delay_us > 0 && server->waited_us <= USECS_PER_HOUR);
 
-	target_ms = snowid_core_target_ms(server->step_ms, clock_ms,
-									  server->floor_ms, SNOWID_HEADROOM_MS);
-	server->wrote_mark =
-		snowid_core_write_due(server->mark_ms, server->step_ms, target_ms);
+	server->wrote_mark = snowid_core_write_due(server->mark_ms, server->step_ms,
+											   clock_ms, server->floor_ms, 0);
 	if (server->wrote_mark)
-		server->mark_ms = target_ms;
+		server->mark_ms = snowid_core_mark_target_ms(server->step_ms, clock_ms,
+													 server->floor_ms, 0);
 
 	first = snowid_core_counter(layout, server->step);
 	server->counter =
@@ -355,6 +353,35 @@ a_step_back_and_its_undoing_are_believed(void)
 	return true;
 }
 
+/* A writer that starts whenever a write is due, on a disk that turns slow. */
+static bool
+a_slow_disk_holds_callers_up_twice_at_most(void)
+{
+	int64 sync_us = between(1, INT64CONST(1) << between(10, 26));
+	int64 now_ms = NOW_MS;
+	int64 mark_ms = now_ms + SNOWID_HEADROOM_MS;
+	int64 expected_ms = 0;
+	int late = 0;
+
+	for (int writes = 0; writes < 20; now_ms += between(1, 50))
+	{
+		int64 took_us =
+			writes == 0 ? sync_us : between(sync_us * 4 / 5, sync_us);
+		int64 target_ms =
+			snowid_core_mark_target_ms(now_ms, now_ms, 0, expected_ms);
+
+		if (!snowid_core_write_due(mark_ms, now_ms, now_ms, 0, expected_ms))
+			continue;
+		now_ms += took_us / USECS_PER_MS;
+		late += now_ms >= mark_ms;
+		mark_ms = target_ms;
+		expected_ms = snowid_core_sync_ms(expected_ms, took_us);
+		writes++;
+	}
+	CHECK(late <= 2);
+	return true;
+}
+
 #define NAMED(function) #function, function
 
 int
@@ -372,6 +399,7 @@ main(int argc, char **argv)
 		{NAMED(a_steady_clock_bounds_the_lead)},
 		{NAMED(a_clock_behind_gives_the_nominal_rate)},
 		{NAMED(restarts_do_not_pile_up_headroom)},
+		{NAMED(a_slow_disk_holds_callers_up_twice_at_most)},
 		{NAMED(a_forward_step_is_doubted_for_its_time)},
 		{NAMED(a_step_back_and_its_undoing_are_believed)},
 	};

@@ -89,12 +89,14 @@ snowid_find_setting(const char *name)
 #if PG_VERSION_NUM >= 150000
 #include "common/pg_prng.h"
 
+#define snowid_set_string(value, text) ((value).sval = *makeString(text))
 #define snowid_random() pg_prng_uint32(&pg_global_prng_state)
 
 /* Have "request" called when the postmaster sizes shared memory. */
 #define SNOWID_ON_SHMEM_REQUEST(request, previous)                             \
 	((previous) = shmem_request_hook, shmem_request_hook = (request))
 #else
+#define snowid_set_string(value, text) ((value) = *makeString(text))
 #define snowid_random() ((uint32) random())
 #define SNOWID_ON_SHMEM_REQUEST(request, previous) (request)()
 #define MarkGUCPrefixReserved EmitWarningsOnPlaceholders

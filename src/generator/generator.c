@@ -16,12 +16,14 @@
 #include "layout/parser.h"
 #include "layout/type.h"
 #include "mark/mark.h"
+#include "mark/resets.h"
 #include "state/core.h"
 #include "state/settings.h"
 #include "state/shared.h"
 
 #define LEAD_LOG_INTERVAL_US USECS_PER_MINUTE
 #define END_LOG_INTERVAL_US USECS_PER_HOUR
+#define RESET_POLL_US (10 * USECS_PER_MS)
 #define END_NOTICE_MS (365 * MSECS_PER_DAY)
 
 typedef struct Plan
@@ -68,7 +70,9 @@ make_plan(const SnowidLayout *layout, SnowidCounter *counter)
 {
 	Plan plan;
 
-	plan.marks = snowid_marks_read();
+	for (plan.marks = snowid_marks_read(); snowid_era_is_reset(plan.marks.era);
+		 plan.marks = snowid_marks_read())
+		snowid_nap(RESET_POLL_US, SNOWID_WAIT_MARK);
 	plan.range = snowid_require_worker_range(0);
 	plan.identity =
 		snowid_identity_bits(layout, plan.range.worker_id,
@@ -79,11 +83,18 @@ make_plan(const SnowidLayout *layout, SnowidCounter *counter)
 	plan.clock_us = snowid_clock_us();
 	plan.clock_ms = plan.clock_us / USECS_PER_MS;
 
-	snowid_marks_check_skew(plan.marks, plan.clock_ms);
-	plan.marks.floor_ms = Max(plan.marks.floor_ms, plan.range.from_ms);
-	plan.step = snowid_core_step(layout, plan.counter, plan.clock_ms,
-								 plan.marks.floor_ms, snowid_random());
-	plan.step_ms = plan.step.unix_tick * layout->tick_ms;
+	snowid_marks_check_inherited(plan.marks, plan.range.worker_id,
+								 plan.clock_ms);
+	for (int64 floor_ms = Max(plan.marks.floor_ms, plan.range.from_ms);;)
+	{
+		plan.marks.floor_ms = floor_ms;
+		plan.step = snowid_core_step(layout, plan.counter, plan.clock_ms,
+									 floor_ms, snowid_random());
+		plan.step_ms = plan.step.unix_tick * layout->tick_ms;
+		floor_ms = snowid_resets_skip(plan.range.worker_id, plan.step_ms);
+		if (floor_ms == 0)
+			break;
+	}
 	check_range(layout, plan.step_ms);
 	return plan;
 }
@@ -139,15 +150,14 @@ log_concerns(const SnowidLayout *layout, SnowidCounter *counter,
 	int64 lead_ms = plan->step_ms - plan->clock_ms;
 	int64 end_ms = snowid_core_end_ms(layout);
 
-	/* More than a burst and a restart can explain. */
-	if (lead_ms - layout->tick_ms - SNOWID_HEADROOM_MS >
-			snowid_settings.max_drift_ms &&
+	if (lead_ms > snowid_ordinary_lead_ms() &&
 		may_log(&snowid_shared()->next_lead_log_us, LEAD_LOG_INTERVAL_US))
 		ereport(LOG,
 				errmsg("snowid is %.3f seconds ahead of the clock",
 					   (double) lead_ms / MSECS_PER_SECOND),
 				errdetail("IDs stay unique and increasing, but their times are too late."),
-				errhint("Check the system clock."), errhidestmt(true));
+				errhint("Check the system clock. If it is right, snowid_reset_clock() ends the lead."),
+				errhidestmt(true));
 
 	if (end_ms - plan->step_ms < END_NOTICE_MS &&
 		may_log(&counter->next_end_log_us, END_LOG_INTERVAL_US))
@@ -195,7 +205,8 @@ snowid_generate_run(SnowidGenerator *generator, int64 *count)
 		 * beyond the mark.  So if it still stands after we have moved the mark,
 		 * any release will leave our step out.
 		 */
-		if (!snowid_marks_cover(plan.marks, plan.step_ms, plan.clock_ms) ||
+		if (!snowid_marks_cover(plan.marks, plan.range.worker_id, plan.step_ms,
+								plan.clock_ms) ||
 			!snowid_worker_range_stands(plan.range))
 			continue;
 

@@ -52,6 +52,10 @@ snowid_generate(SnowidGenerator *generator)
 				return (int64) (generator->base +
 								(value << generator->layout.sequence.shift));
 			}
+
+			/* Only a reset lowers a counter. */
+			if (unlikely(value < generator->expected))
+				break;
 		}
 	}
 	count = 1;

@@ -7,6 +7,8 @@
 #include "access/xlog.h"
 
 #include "generator/identity.h"
+#include "mark/resets.h"
+#include "mark/server.h"
 #include "registry/lease.h"
 #include "state/settings.h"
 
@@ -36,13 +38,21 @@ snowid_require_generation(void)
 				errhint("As a superuser, run these one by one: LOAD 'snowid'; ALTER SYSTEM SET snowid.worker_id = 1; SELECT pg_reload_conf();"));
 }
 
+/* snowid.worker_id, or its successor if a reset has retired it. */
+int
+snowid_configured_worker_id(void)
+{
+	snowid_server_load_resets();
+	return snowid_resets_successor(snowid_settings.worker_id);
+}
+
 /* A worker ID that is good until after "needed_ms".  May wait for a lease. */
 SnowidWorkerRange
 snowid_require_worker_range(int64 needed_ms)
 {
 	if (snowid_uses_registry())
 		return snowid_lease_await(needed_ms);
-	return (SnowidWorkerRange){.worker_id = snowid_settings.worker_id,
+	return (SnowidWorkerRange){.worker_id = snowid_configured_worker_id(),
 							   .until_ms = PG_INT64_MAX};
 }
 

@@ -9,6 +9,7 @@
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
+#include "generator/identity.h"
 #include "mark/mark.h"
 #include "registry/lease.h"
 #include "state/clock.h"
@@ -89,7 +90,7 @@ put_identity(Row *row)
 		put_lease(row);
 	else if (snowid_settings.worker_id != SNOWID_UNSET)
 	{
-		put(row, WORKER_ID, Int32GetDatum(snowid_settings.worker_id));
+		put(row, WORKER_ID, Int32GetDatum(snowid_configured_worker_id()));
 		put(row, IDENTITY_SOURCE, CStringGetTextDatum("setting"));
 	}
 }
@@ -126,7 +127,7 @@ snowid_status(PG_FUNCTION_ARGS)
 	put_count(&row, BORROWED_TICKS, &shared->borrowed_ticks);
 	put_count(&row, WAITS, &shared->waits);
 	put_count(&row, BACKWARD_CLOCK_STEPS, &shared->backward_clock_steps);
-	put_count(&row, MARK_WRITES, &shared->mark_writes);
+	put_count(&row, MARK_WRITES, &shared->mark.writes);
 
 	get_call_result_type(fcinfo, NULL, &row_type);
 	PG_RETURN_DATUM(HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(row_type),

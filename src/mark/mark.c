@@ -14,133 +14,133 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "access/relation.h"
+#include "catalog/pg_database.h"
+#include "miscadmin.h"
+#include "utils/syscache.h"
 
-#include "base/compat.h"
 #include "layout/parser.h"
-#include "mark/file.h"
+#include "mark/history.h"
 #include "mark/mark.h"
-#include "mark/sequence.h"
-#include "state/core.h"
+#include "mark/writer.h"
 #include "state/settings.h"
-#include "state/shared.h"
 
-static void
-raise_floor(SnowidShared *shared, int64 floor_ms)
+/* Under a minute, with a long tick and the headroom on top. */
+#define MAX_OWNERS_LEAD_MS (55 * MSECS_PER_SECOND)
+
+bool
+snowid_mark_is_ours(SnowidDatabaseMark mark)
 {
-	SnowidExpected current = pg_atomic_read_u64(&shared->floor_ms);
-
-	while ((int64) current < floor_ms &&
-		   !pg_atomic_compare_exchange_u64(&shared->floor_ms, &current,
-										   floor_ms))
-		;
-}
-
-static void
-load_mark(SnowidShared *shared)
-{
-	LWLockAcquire(&shared->mark_lock, LW_EXCLUSIVE);
-	if (!pg_atomic_read_u32(&shared->mark_loaded))
-	{
-		int64 mark_ms = snowid_mark_file_read(&shared->mark_slot);
-
-		raise_floor(shared, mark_ms);
-		pg_atomic_write_u64(&shared->mark_ms, mark_ms);
-		pg_write_barrier();
-		pg_atomic_write_u32(&shared->mark_loaded, true);
-	}
-	LWLockRelease(&shared->mark_lock);
-}
-
-int64
-snowid_server_mark_ms(void)
-{
-	SnowidShared *shared = snowid_shared();
-
-	if (unlikely(!pg_atomic_read_u32(&shared->mark_loaded)))
-		load_mark(shared);
-	pg_read_barrier();
-	return snowid_atomic_read(&shared->mark_ms);
+	return snowid_tag_has_run(mark.tag, snowid_shared()->mark.run_id);
 }
 
 SnowidMarks
 snowid_marks_read(void)
 {
-	SnowidShared *shared = snowid_shared();
+	SnowidMarks marks = {.era = snowid_era()};
 	SnowidDatabaseMark database = snowid_mark_sequence_read();
-	int64 floor_ms;
+	int64 server_mark_ms;
+
+	snowid_server_load_resets();
+	server_mark_ms = snowid_server_mark_ms();
 
 	/*
 	 * Read the floor last.  A backend raises it before it replaces another
 	 * run's mark, so if we missed that mark, we see the floor that it left.
 	 */
-	(void) snowid_server_mark_ms();
-	floor_ms = snowid_atomic_read(&shared->floor_ms);
+	marks.floor_ms = snowid_atomic_read(&snowid_shared()->floor_ms);
 
-	if (database.run_id == shared->run_id)
-		return (SnowidMarks){floor_ms, database.mark_ms};
-	return (SnowidMarks){Max(floor_ms, database.mark_ms), 0};
-}
-
-/* The floor is shared, so one bad dump could drag every database ahead. */
-void
-snowid_marks_check_skew(SnowidMarks marks, int64 clock_ms)
-{
-	if (marks.floor_ms - clock_ms >
-			snowid_settings.max_clock_skew_s * MSECS_PER_SECOND &&
-		marks.floor_ms > snowid_server_mark_ms())
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("this database's snowid mark is too far ahead of the clock"),
-				errdetail("The mark is at %s and the clock at %s.",
-						  snowid_format_time(marks.floor_ms),
-						  snowid_format_time(clock_ms)),
-				errhint("If the clock is wrong, correct it. Otherwise raise snowid.max_clock_skew to continue from the mark, or follow \"Recovering from a bad clock\" in snowid's docs/operations.md."));
-}
-
-static bool
-file_is_due(int64 needed_ms, int64 target_ms)
-{
-	return snowid_core_write_due(snowid_server_mark_ms(), needed_ms, target_ms);
-}
-
-/* While the old mark still covers us, one backend at the disk is enough. */
-static void
-advance_file(SnowidShared *shared, int64 needed_ms, int64 target_ms)
-{
-	if (!file_is_due(needed_ms, target_ms))
-		return;
-	if (snowid_server_mark_ms() <= needed_ms)
-		LWLockAcquire(&shared->mark_lock, LW_EXCLUSIVE);
-	else if (!LWLockConditionalAcquire(&shared->mark_lock, LW_EXCLUSIVE))
-		return;
-
-	if (file_is_due(needed_ms, target_ms))
+	if (snowid_mark_is_ours(database))
+		marks.covered_ms = Min(database.mark_ms, server_mark_ms);
+	else if (database.mark_ms > marks.floor_ms)
 	{
-		snowid_mark_file_write(target_ms, &shared->mark_slot);
-		pg_atomic_write_u64(&shared->mark_ms, target_ms);
-		pg_atomic_fetch_add_u64(&shared->mark_writes, 1);
+		marks.floor_ms = database.mark_ms;
+		marks.inherited = database;
 	}
-	LWLockRelease(&shared->mark_lock);
+	return marks;
 }
 
-/* False if a restore has just put a mark above "floor_ms" there. */
 static bool
-advance_database(SnowidShared *shared, Relation sequence, int64 floor_ms)
+database_has_ordinary_owner(void)
 {
-	SnowidDatabaseMark ours = {snowid_server_mark_ms(), shared->run_id};
+	HeapTuple row =
+		SearchSysCache1(DATABASEOID, ObjectIdGetDatum(MyDatabaseId));
+	Oid owner;
+
+	if (!HeapTupleIsValid(row))
+		elog(ERROR, "cache lookup failed for database %u", MyDatabaseId);
+	owner = ((Form_pg_database) GETSTRUCT(row))->datdba;
+	ReleaseSysCache(row);
+	return !superuser_arg(owner);
+}
+
+static void
+refuse_lead(int64 mark_ms, int64 clock_ms, const char *remedy)
+{
+	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("this database's snowid mark is too far ahead of the clock"),
+			errdetail("The mark would put IDs at %s, and the clock is at %s.",
+					  snowid_format_time(mark_ms),
+					  snowid_format_time(clock_ms)),
+			errhint("If the clock is wrong, correct it. Otherwise a superuser can %s, or bring IDs back with snowid_reset_clock().",
+					remedy));
+}
+
+/*
+ * Whether a mark may become the floor.  That is shared, so one bad dump, or a
+ * database's owner with setval(), could drag every database ahead.
+ */
+void
+snowid_marks_check_lead(SnowidDatabaseMark mark, int64 clock_ms)
+{
+	int64 lead_ms = mark.mark_ms - clock_ms;
+
+	if (lead_ms > snowid_settings.max_clock_skew_s * MSECS_PER_SECOND &&
+		mark.mark_ms > snowid_server_mark_ms())
+		refuse_lead(mark.mark_ms, clock_ms,
+					"go on from there by raising snowid.max_clock_skew");
+	if (lead_ms > MAX_OWNERS_LEAD_MS && mark.tag < SNOWID_TAG_VOUCHED &&
+		database_has_ordinary_owner())
+		refuse_lead(mark.mark_ms, clock_ms,
+					"go on from there with snowid_raise_mark()");
+}
+
+void
+snowid_marks_check_inherited(SnowidMarks marks, int worker_id, int64 clock_ms)
+{
+	if (likely(marks.inherited.mark_ms == 0))
+		return;
+	if (marks.inherited.mark_ms > snowid_server_mark_ms())
+		snowid_history_inherit(marks.inherited, worker_id, clock_ms);
+	snowid_marks_check_lead(marks.inherited, clock_ms);
+}
+
+/* False if a restore or a reset has made "need" out of date. */
+static bool
+advance_database(Relation sequence, SnowidNeed need, int worker_id)
+{
+	SnowidDatabaseMark ours = {
+		snowid_server_mark_ms(),
+		snowid_make_tag(snowid_shared()->mark.run_id, worker_id)};
 	SnowidDatabaseMark found;
 
 	do
 	{
 		found = snowid_mark_sequence_read();
-		if (found.run_id != ours.run_id)
-		{
-			if (found.mark_ms > floor_ms)
-				return false;
-			raise_floor(shared, found.mark_ms);
-		}
-		else if (found.mark_ms >= ours.mark_ms)
+		if (snowid_mark_is_ours(found) && found.mark_ms >= ours.mark_ms)
 			break;
+
+		/* Replacing a mark that our plan has not seen would lose it. */
+		if (!snowid_mark_is_ours(found) && found.mark_ms > need.floor_ms)
+			return false;
+
+		/* A reset that begins after this check changes the mark after our swap,
+		 * or makes it fail. */
+		if (!snowid_server_raise_floor(need.era, snowid_mark_is_ours(found)
+													 ? 0
+													 : found.mark_ms))
+			return false;
 	} while (!snowid_mark_sequence_replace(sequence, found, ours));
 	return true;
 }
@@ -150,20 +150,24 @@ advance_database(SnowidShared *shared, Relation sequence, int64 floor_ms)
  * means that "marks" is out of date, and the caller must start again.
  */
 bool
-snowid_marks_cover(SnowidMarks marks, int64 needed_ms, int64 clock_ms)
+snowid_marks_cover(SnowidMarks marks, int worker_id, int64 needed_ms,
+				   int64 clock_ms)
 {
-	int64 target_ms = snowid_core_target_ms(needed_ms, clock_ms, marks.floor_ms,
-											SNOWID_HEADROOM_MS);
-	Relation sequence;
-	bool covered;
+	SnowidNeed need = {marks.era, marks.floor_ms, clock_ms, needed_ms};
+	bool covered = true;
 
-	if (!snowid_core_write_due(marks.covered_ms, needed_ms, target_ms))
-		return true;
+	snowid_history_note(worker_id, needed_ms, clock_ms);
+	if (snowid_server_write_due(marks.covered_ms, need) ||
+		snowid_history_unsaved())
+	{
+		bool has_writer = snowid_keep_mark_writer();
 
-	/* Opening can fail, and an error must not leave the file moved. */
-	sequence = snowid_mark_sequence_open(RowExclusiveLock);
-	advance_file(snowid_shared(), needed_ms, target_ms);
-	covered = advance_database(snowid_shared(), sequence, marks.floor_ms);
-	relation_close(sequence, RowExclusiveLock);
-	return covered;
+		/* Opening can fail, and an error must not leave the file moved. */
+		Relation sequence = snowid_mark_sequence_open(RowExclusiveLock);
+
+		snowid_server_advance(need, !has_writer);
+		covered = advance_database(sequence, need, worker_id);
+		relation_close(sequence, RowExclusiveLock);
+	}
+	return covered && snowid_era() == marks.era;
 }

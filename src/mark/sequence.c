@@ -22,6 +22,9 @@
 #include "base/internal_schema.h"
 #include "mark/sequence.h"
 
+/* As in PostgreSQL's sequence.c, which keeps it private before version 19. */
+#define SEQUENCE_PAGE_MAGIC 0x1717
+
 static struct
 {
 	Oid relid;
@@ -53,11 +56,39 @@ sequence_data(Page page)
 	return (Form_pg_sequence_data) ((char *) tuple + tuple->t_hoff);
 }
 
+static bool
+is_sequence_page(Page page)
+{
+	ItemId item = PageGetItemId(page, FirstOffsetNumber);
+	HeapTupleHeader tuple;
+
+	if (PageIsNew(page) ||
+		PageGetSpecialSize(page) != MAXALIGN(sizeof(uint32)) ||
+		*(uint32 *) PageGetSpecialPointer(page) != SEQUENCE_PAGE_MAGIC ||
+		PageGetMaxOffsetNumber(page) != FirstOffsetNumber ||
+		!ItemIdIsNormal(item) ||
+		ItemIdGetOffset(item) != MAXALIGN(ItemIdGetOffset(item)) ||
+		ItemIdGetOffset(item) + ItemIdGetLength(item) > BLCKSZ ||
+		ItemIdGetLength(item) < SizeofHeapTupleHeader)
+		return false;
+	tuple = (HeapTupleHeader) PageGetItem(page, item);
+	return tuple->t_hoff == MAXALIGN(SizeofHeapTupleHeader) &&
+		   tuple->t_hoff + offsetof(FormData_pg_sequence_data, is_called) <
+			   ItemIdGetLength(item);
+}
+
 static SnowidDatabaseMark
 mark_in(Buffer buffer)
 {
-	Form_pg_sequence_data data = sequence_data(BufferGetPage(buffer));
+	Form_pg_sequence_data data;
 
+	if (!is_sequence_page(BufferGetPage(buffer)))
+		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+				errmsg("the page of sequence \"%s.mark\" is corrupt",
+					   SNOWID_INTERNAL_SCHEMA),
+				errhint("Restore the database from a backup, or create the extension again."));
+
+	data = sequence_data(BufferGetPage(buffer));
 	return (SnowidDatabaseMark){data->last_value, data->log_cnt};
 }
 
@@ -106,7 +137,7 @@ snowid_mark_sequence_replace(Relation sequence, SnowidDatabaseMark expected,
 
 	LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
 	found = mark_in(buffer);
-	if (found.mark_ms != expected.mark_ms || found.run_id != expected.run_id)
+	if (found.mark_ms != expected.mark_ms || found.tag != expected.tag)
 	{
 		UnlockReleaseBuffer(buffer);
 		return false;
@@ -117,7 +148,7 @@ snowid_mark_sequence_replace(Relation sequence, SnowidDatabaseMark expected,
 	data = sequence_data(GenericXLogRegisterBuffer(record, buffer,
 												   GENERIC_XLOG_FULL_IMAGE));
 	data->last_value = replacement.mark_ms;
-	data->log_cnt = replacement.run_id;
+	data->log_cnt = replacement.tag;
 	data->is_called = true;
 	end = GenericXLogFinish(record);
 	UnlockReleaseBuffer(buffer);

@@ -102,6 +102,16 @@ snowid_doubted_step_us(void)
 	return doubted_us;
 }
 
+void
+snowid_forget_backward_steps(void)
+{
+	SnowidShared *shared = snowid_shared();
+
+	SpinLockAcquire(&shared->belief_mutex);
+	shared->belief.highest_offset_us = shared->belief.offset_us;
+	SpinLockRelease(&shared->belief_mutex);
+}
+
 SnowidBelief
 snowid_first_belief(void)
 {
@@ -130,12 +140,12 @@ snowid_monotonic_us(void)
 void
 snowid_nap(int64 duration_us, SnowidWait reason)
 {
-	static uint32 events[SNOWID_WAIT_LEASE + 1];
+	static const char *const names[] pg_attribute_unused() = {
+		"SnowidTick", "SnowidMark", "SnowidLease"};
+	static uint32 events[lengthof(names)];
 
 	if (events[reason] == 0)
-		events[reason] =
-			WaitEventExtensionNew(reason == SNOWID_WAIT_TICK ? "SnowidTick"
-															 : "SnowidLease");
+		events[reason] = WaitEventExtensionNew(names[reason]);
 
 	pgstat_report_wait_start(events[reason]);
 	pg_usleep(Min(duration_us, MAX_NAP_US));

@@ -18,11 +18,13 @@
 typedef enum SnowidWait
 {
 	SNOWID_WAIT_TICK,
+	SNOWID_WAIT_MARK,
 	SNOWID_WAIT_LEASE
 } SnowidWait;
 
 extern int64 snowid_clock_us(void);
 extern int64 snowid_doubted_step_us(void);
+extern void snowid_forget_backward_steps(void);
 extern SnowidBelief snowid_first_belief(void);
 extern int64 snowid_monotonic_us(void);
 extern void snowid_nap(int64 duration_us, SnowidWait reason);

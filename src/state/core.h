@@ -16,6 +16,9 @@
 /* How far a mark is pushed ahead of the IDs that it covers. */
 #define SNOWID_HEADROOM_MS 1000
 
+/* One passes while a mark is written; the others let the next write be slow. */
+#define SNOWID_SYNCS_OF_HEADROOM 3
+
 /* The least headroom; less than any restart takes. */
 #define SNOWID_MIN_HEADROOM_MS 10
 
@@ -139,11 +142,34 @@ snowid_core_target_ms(int64 needed_ms, int64 clock_ms, int64 floor_ms,
 	return Max(clock_ms + headroom_ms, needed_ms + Min(used_ms, headroom_ms));
 }
 
-/* Write with a quarter left, so that other backends need not wait for it. */
-static inline bool
-snowid_core_write_due(int64 mark_ms, int64 needed_ms, int64 target_ms)
+/* Where to put the server's mark, on a disk that takes "sync_ms" to write it. */
+static inline int64
+snowid_core_mark_target_ms(int64 needed_ms, int64 clock_ms, int64 floor_ms,
+						   int64 sync_ms)
 {
-	return mark_ms <= needed_ms + (target_ms - needed_ms) / 4;
+	return snowid_core_target_ms(needed_ms, clock_ms, floor_ms,
+								 SNOWID_HEADROOM_MS) +
+		   SNOWID_SYNCS_OF_HEADROOM * sync_ms;
+}
+
+/* Start a write with a quarter of the headroom left, and time for a slow sync. */
+static inline bool
+snowid_core_write_due(int64 mark_ms, int64 needed_ms, int64 clock_ms,
+					  int64 floor_ms, int64 sync_ms)
+{
+	int64 headroom_ms =
+		snowid_core_mark_target_ms(needed_ms, clock_ms, floor_ms, 0) -
+		needed_ms;
+
+	return mark_ms <= needed_ms + headroom_ms / 4 +
+						  (SNOWID_SYNCS_OF_HEADROOM - 1) * sync_ms;
+}
+
+/* The time to expect of the next sync: it rises at once, and falls slowly. */
+static inline int64
+snowid_core_sync_ms(int64 expected_ms, int64 measured_us)
+{
+	return Max(expected_ms * 3 / 4, measured_us / USECS_PER_MS);
 }
 
 #endif

@@ -24,6 +24,8 @@
 
 SnowidSettings snowid_settings;
 
+static char *resets_at_connection;
+
 static struct
 {
 	const char *name;
@@ -98,6 +100,13 @@ snowid_define_settings(void)
 								   : PGC_SIGHUP,
 							   GUC_SUPERUSER_ONLY | GUC_ALLOW_IN_PARALLEL, NULL,
 							   NULL, NULL);
+
+	DefineCustomStringVariable(SNOWID_RESETS_SETTING,
+							   "Holds the record of snowid_reset_clock().",
+							   NULL, &resets_at_connection, "", PGC_SUSET,
+							   GUC_NO_SHOW_ALL | GUC_DISALLOW_IN_FILE |
+								   GUC_ALLOW_IN_PARALLEL,
+							   NULL, NULL, NULL);
 
 	MarkGUCPrefixReserved("snowid");
 }

@@ -5,7 +5,10 @@
 #ifndef SNOWID_SETTINGS_H
 #define SNOWID_SETTINGS_H
 
-#include "layout/layout.h"
+#include "state/core.h"
+
+/* Not for people to set; see mark/resets.c. */
+#define SNOWID_RESETS_SETTING "snowid.clock_resets"
 
 typedef struct SnowidSettings
 {
@@ -28,6 +31,14 @@ static inline bool
 snowid_uses_registry(void)
 {
 	return snowid_settings.registry[0] != '\0';
+}
+
+/* The most that a burst, a restart and a long tick together put IDs ahead. */
+static inline int64
+snowid_ordinary_lead_ms(void)
+{
+	return (int64) snowid_settings.max_drift_ms + SNOWID_HEADROOM_MS +
+		   MSECS_PER_SECOND;
 }
 
 #endif

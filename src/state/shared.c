@@ -19,6 +19,20 @@ static SnowidShared *attached;
 static void (*previous_request_hook)(void);
 static shmem_startup_hook_type previous_startup_hook;
 
+static void
+initialize_mark(SnowidMarkState *mark)
+{
+	mark->run_id = snowid_random();
+	LWLockInitialize(&mark->file_lock, LWLockNewTrancheId("SnowidMark"));
+	pg_atomic_init_u32(&mark->file_loaded, false);
+	pg_atomic_init_u32(&mark->resets_loaded, false);
+	pg_atomic_init_u64(&mark->mark_ms, 0);
+	pg_atomic_init_u64(&mark->sync_ms, 0);
+	pg_atomic_init_u64(&mark->writes, 0);
+	pg_atomic_init_u32(&mark->era, 0);
+	SpinLockInit(&mark->mutex);
+}
+
 /* Must not fail: the next backend would find the memory and trust it. */
 static void
 initialize(void *memory)
@@ -32,11 +46,8 @@ initialize(void *memory)
 		pg_atomic_init_u64(&shared->counters[i].pace_offset_us, 0);
 		pg_atomic_init_u64(&shared->counters[i].next_end_log_us, 0);
 	}
-	shared->run_id = (INT64CONST(1) << 61) | snowid_random();
 	pg_atomic_init_u64(&shared->floor_ms, 0);
-	pg_atomic_init_u64(&shared->mark_ms, 0);
-	pg_atomic_init_u32(&shared->mark_loaded, false);
-	LWLockInitialize(&shared->mark_lock, LWLockNewTrancheId("SnowidMark"));
+	initialize_mark(&shared->mark);
 	SpinLockInit(&shared->lease.mutex);
 	SpinLockInit(&shared->belief_mutex);
 	shared->belief = snowid_first_belief();
@@ -45,7 +56,6 @@ initialize(void *memory)
 	pg_atomic_init_u64(&shared->borrowed_ticks, 0);
 	pg_atomic_init_u64(&shared->waits, 0);
 	pg_atomic_init_u64(&shared->backward_clock_steps, 0);
-	pg_atomic_init_u64(&shared->mark_writes, 0);
 }
 
 static void
@@ -118,4 +128,15 @@ snowid_latest_tick_ms(void)
 									   tick_lengths_ms[i % SNOWID_TICK_KINDS]);
 	}
 	return latest_ms;
+}
+
+/*
+ * For a reset.  The era is a value long past that no counter has held, so every
+ * swap that was prepared before the reset fails.
+ */
+void
+snowid_restart_counters(uint32 era)
+{
+	for (int i = 0; i < SNOWID_COUNTERS; i++)
+		pg_atomic_exchange_u64(&snowid_shared()->counters[i].next, era);
 }

@@ -2,21 +2,20 @@
  * shared.h
  *		Everything that snowid keeps in shared memory.
  *
- * Locking: counters and statistics are atomics.  mark_lock serializes reading
- * and writing the mark file; it is held across a sync, so nothing else may
- * need it, and no relation is opened under it.  The lease and the belief
- * each have a spinlock.
+ * Locking: counters and statistics are atomics.  The mark file's lock is held
+ * across a sync, so nothing else may need it, and no relation is opened under
+ * it.  The marks, the lease and the belief each have a spinlock, never nested.
  */
 #ifndef SNOWID_SHARED_H
 #define SNOWID_SHARED_H
 
 #include "port/atomics.h"
-#include "storage/lwlock.h"
 #include "storage/spin.h"
 
 #include "layout/layout.h"
 #include "state/core_clock.h"
 #include "state/shared_lease.h"
+#include "state/shared_mark.h"
 
 #define SNOWID_TICK_KINDS 4
 #define SNOWID_COUNTERS                                                        \
@@ -39,15 +38,10 @@ typedef struct SnowidShared
 {
 	SnowidCounter counters[SNOWID_COUNTERS];
 
-	/* Random: tells this run's database marks from all others. */
-	int64 run_id;
+	/* No new ID is earlier than this.  Changed under the marks' spinlock. */
+	pg_atomic_uint64 floor_ms;
 
-	pg_atomic_uint64 floor_ms; /* no new ID is earlier than this */
-	pg_atomic_uint64 mark_ms;  /* the file's mark, which no ID has reached */
-	pg_atomic_uint32 mark_loaded;
-	LWLock mark_lock;
-	int mark_slot; /* see mark/file.c */
-
+	SnowidMarkState mark;
 	SnowidLease lease;
 
 	slock_t belief_mutex;
@@ -58,13 +52,13 @@ typedef struct SnowidShared
 	pg_atomic_uint64 borrowed_ticks;
 	pg_atomic_uint64 waits;
 	pg_atomic_uint64 backward_clock_steps;
-	pg_atomic_uint64 mark_writes;
 } SnowidShared;
 
 extern void snowid_request_shared(void);
 extern SnowidShared *snowid_shared(void);
 extern SnowidCounter *snowid_counter_for(const SnowidLayout *layout);
 extern int64 snowid_latest_tick_ms(void);
+extern void snowid_restart_counters(uint32 era);
 
 static inline int64
 snowid_atomic_read(pg_atomic_uint64 *atomic)

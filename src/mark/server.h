@@ -1,0 +1,45 @@
+/*
+ * server.h
+ *		The server's mark and floor, as its backends share them.
+ */
+#ifndef SNOWID_MARK_SERVER_H
+#define SNOWID_MARK_SERVER_H
+
+#include "state/shared.h"
+
+/* A time that IDs are about to use, and what was known when it was chosen. */
+typedef struct SnowidNeed
+{
+	uint32 era;
+	int64 floor_ms;
+	int64 clock_ms;
+	int64 needed_ms;
+} SnowidNeed;
+
+extern int64 snowid_server_mark_ms(void);
+extern void snowid_server_load_resets(void);
+extern bool snowid_server_write_due(int64 mark_ms, SnowidNeed need);
+extern void snowid_server_advance(SnowidNeed need, bool early);
+extern bool snowid_server_raise_floor(uint32 era, int64 floor_ms);
+extern int64 snowid_server_settled_mark_ms(void);
+extern void snowid_server_lower(const SnowidResets *resets);
+
+/* Ordered against the reads on either side, as in a seqlock. */
+static inline uint32
+snowid_era(void)
+{
+	uint32 era;
+
+	pg_read_barrier();
+	era = pg_atomic_read_u32(&snowid_shared()->mark.era);
+	pg_read_barrier();
+	return era;
+}
+
+static inline bool
+snowid_era_is_reset(uint32 era)
+{
+	return era % 2 == 1;
+}
+
+#endif

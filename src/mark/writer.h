@@ -1,0 +1,11 @@
+/*
+ * writer.h
+ *		The background worker that keeps the mark file ahead.
+ */
+#ifndef SNOWID_MARK_WRITER_H
+#define SNOWID_MARK_WRITER_H
+
+extern bool snowid_keep_mark_writer(void);
+extern PGDLLEXPORT void snowid_mark_writer_main(Datum unused);
+
+#endif

@@ -1,0 +1,77 @@
+# A disk that is slow to sync, or hangs.
+use strict;
+use warnings;
+
+use IPC::Run;
+use SnowidNode;
+use Test::More;
+
+my $node = SnowidNode->primary('main', sync_ms => 0, conf => 'synchronous_commit = off');
+my $writer = qr/snowid mark writer/;
+
+sub restart_with
+{
+	my ($setting) = @_;
+
+	$node->set_sync_ms(0);
+	$node->append_conf('postgresql.conf', $setting);
+	return $node->restart;
+}
+
+subtest 'the mark writer' => sub {
+	$node->next_id;
+	is(scalar $node->children($writer), 0, 'is not started for one ID');
+
+	$node->await('SELECT snowid_next() > 0 AND mark_writes >= 3 FROM snowid_status');
+	my $writes = $node->status('mark_writes');
+	$node->await("SELECT mark_writes > $writes FROM snowid_status");
+	cmp_ok($node->server_mark, '>', $node->database_mark, 'moves the file between IDs');
+
+	$node->sql('SELECT pg_sleep(0.2)') while $node->children($writer);
+	$writes = $node->status('mark_writes');
+	is($node->sql('SELECT FROM pg_sleep(1.2); SELECT mark_writes FROM snowid_status') + 0,
+		$writes, 'and leaves an unused server alone');
+};
+
+# With no writer to help, every write is one that a caller waited for.
+subtest 'a disk that turns slow' => sub {
+	restart_with('max_worker_processes = 0');
+	$node->set_sync_ms(1300);
+	$node->sql('SELECT snowid_next();' x 10);
+	cmp_ok($node->status('mark_writes'), '<=', 2, 'costs ten IDs two syncs at most');
+};
+
+subtest 'a sync that hangs' => sub {
+	restart_with('max_worker_processes = 8');
+	$node->next_id;
+	$node->await(q{SELECT now() > to_timestamp(last_value / 1e3) FROM snowid_internal.mark});
+
+	$node->set_sync_ms(3_600_000);
+	my $marks = $node->marks;
+	my $syncer =
+	  IPC::Run::start([ 'psql', '-XAtc', 'SELECT snowid_next()', $node->connstr('postgres') ],
+		'>&', \my $output);
+
+	# The file is written just before it is synced.
+	my $before = (split ' ', $marks)[0];
+	$node->await("SELECT true")
+	  until $node->server_mark != $before || $node->server_mark(1) != $before;
+
+	my (undef, undef, $error) = $node->psql(
+		'postgres',
+		q{SET statement_timeout = '100ms'; SELECT snowid_next()},
+		timeout => $PostgreSQL::Test::Utils::timeout_default
+	);
+	like(
+		$error,
+		qr/due to statement timeout/,
+		'another caller gets no ID, and obeys statement_timeout'
+	);
+	is($node->status('worker_id'), 1, 'the status does not wait');
+
+	$node->set_sync_ms(0);
+	$syncer->finish;
+	like($output, qr/^\d+$/, 'the first caller gets its ID once the disk answers');
+};
+
+done_testing();
