@@ -28,7 +28,7 @@
 typedef struct CallSite
 {
 	Oid allowed_user;
-	HTAB *hints;
+	SnowidLedger ledger;
 } CallSite;
 
 /* backfill_privileges.sql says why the privilege is that of another function. */
@@ -66,7 +66,6 @@ enter_call_site(FmgrInfo *function)
 	if (site->allowed_user != GetUserId())
 		require_privilege(GetUserId());
 	site->allowed_user = GetUserId();
-	site->hints = snowid_ledger_hints(site->hints, function->fn_mcxt);
 	return site;
 }
 
@@ -117,7 +116,7 @@ snowid_at(PG_FUNCTION_ARGS)
 {
 	const SnowidLayout *layout = PG_GETARG_LAYOUT(1);
 	CallSite *site = enter_call_site(fcinfo->flinfo);
-	SnowidLedger ledger;
+	SnowidLedger *ledger = &site->ledger;
 	int64 identity;
 	int64 present_ms;
 	int64 last_tick;
@@ -135,12 +134,12 @@ snowid_at(PG_FUNCTION_ARGS)
 		snowid_identity_bits(layout, snowid_require_worker_range(0).worker_id,
 							 snowid_settings.datacenter_id, "snowid.");
 
-	ledger = snowid_ledger_open(layout, identity, site->hints);
-	while (!snowid_ledger_take(&ledger, &tick, last_tick, &id))
+	snowid_ledger_open(ledger, fcinfo->flinfo->fn_mcxt, layout, identity);
+	while (!snowid_ledger_take(ledger, &tick, last_tick, &id))
 	{
 		await_tick(layout, tick);
 		last_tick = tick;
 	}
-	snowid_ledger_close(&ledger);
+	snowid_ledger_close(ledger);
 	PG_RETURN_INT64(id);
 }

@@ -56,35 +56,49 @@ typedef struct Hop
 	bool read_table;
 } Hop;
 
-/* A call site's hints: those that it has, or new ones. */
-HTAB *
-snowid_ledger_hints(HTAB *hints, MemoryContext context)
+static void
+prepare_hints(SnowidLedger *ledger, MemoryContext context)
 {
 	HASHCTL options = {
 		.keysize = sizeof(int64), .entrysize = sizeof(Hint), .hcxt = context};
-	HTAB *fresh;
 
-	if (hints != NULL && hash_get_num_entries(hints) <= MAX_HINTS)
-		return hints;
-	fresh = hash_create("snowid_at hints", 16, &options,
-						HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
-	hash_destroy(hints);
-	return fresh;
+	if (ledger->hints != NULL &&
+		hash_get_num_entries(ledger->hints) > MAX_HINTS)
+	{
+		hash_destroy(ledger->hints);
+		ledger->hints = NULL;
+	}
+	if (ledger->hints == NULL)
+		ledger->hints = hash_create("snowid_at hints", 16, &options,
+									HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 }
 
-SnowidLedger
-snowid_ledger_open(const SnowidLayout *layout, int64 identity, HTAB *hints)
+/* Only the first call looks the name up. */
+static Relation
+open_relation(Oid *oid, const char *name, char relkind)
 {
-	SnowidLedger ledger = {.layout = layout,
-						   .identity = identity,
-						   .slots_per_tick = snowid_backfill_per_tick(layout),
-						   .hints = hints};
+	Relation relation =
+		OidIsValid(*oid)
+			? relation_open(*oid, RowExclusiveLock)
+			: snowid_open_internal(name, relkind, RowExclusiveLock);
 
-	ledger.table =
-		snowid_open_internal("backfill", RELKIND_RELATION, RowExclusiveLock);
-	ledger.index =
-		snowid_open_internal("backfill_index", RELKIND_INDEX, RowExclusiveLock);
-	return ledger;
+	*oid = RelationGetRelid(relation);
+	return relation;
+}
+
+/* "ledger" starts as zeroes, and may be opened again while "context" lasts. */
+void
+snowid_ledger_open(SnowidLedger *ledger, MemoryContext context,
+				   const SnowidLayout *layout, int64 identity)
+{
+	prepare_hints(ledger, context);
+	ledger->layout = layout;
+	ledger->identity = identity;
+	ledger->slots_per_tick = snowid_backfill_per_tick(layout);
+	ledger->table =
+		open_relation(&ledger->table_oid, "backfill", RELKIND_RELATION);
+	ledger->index =
+		open_relation(&ledger->index_oid, "backfill_index", RELKIND_INDEX);
 }
 
 void

@@ -17,12 +17,15 @@ typedef struct SnowidLedger
 	int64 slots_per_tick;
 	Relation table;
 	Relation index;
+
+	/* These last from one opening to the next. */
+	Oid table_oid;
+	Oid index_oid;
 	HTAB *hints;
 } SnowidLedger;
 
-extern HTAB *snowid_ledger_hints(HTAB *hints, MemoryContext context);
-extern SnowidLedger snowid_ledger_open(const SnowidLayout *layout,
-									   int64 identity, HTAB *hints);
+extern void snowid_ledger_open(SnowidLedger *ledger, MemoryContext context,
+							   const SnowidLayout *layout, int64 identity);
 extern bool snowid_ledger_take(const SnowidLedger *ledger, int64 *tick,
 							   int64 last_tick, int64 *id);
 extern void snowid_ledger_close(const SnowidLedger *ledger);
