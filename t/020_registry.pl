@@ -46,6 +46,12 @@ subtest 'clones, standbys and promotion' => sub {
 	my $highest = (take($clone, 1))[0];
 	$_->stop for $first, $clone, $standby;
 	is(held(11, 19), '', 'a clean shutdown releases the ID');
+	is( $registry->sql(
+			"SELECT ids_until > snowid_time($highest, '$LAYOUT') FROM snowid_internal.leases WHERE worker_id = 12"
+		),
+		't',
+		'but not the times that it used'
+	);
 
 	my $next = member('next', 12, 12);
 	cmp_ok((take($next, 1))[0], '>', $highest, 'its next holder starts above borrowed ticks');
@@ -158,6 +164,7 @@ subtest 'bad settings, and the password' => sub {
 	for my $string (
 		"$conninfo password=split horse",
 		"$conninfo dbname= password=horse",
+		"$conninfo port=${\ $registry->port},${\ $registry->port}",
 		'postgresql://member:raw@horse@/postgres?host=' . $registry->host . '&x'
 	  )
 	{

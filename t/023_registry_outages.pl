@@ -3,9 +3,10 @@ use strict;
 use warnings;
 
 use Fleet ':all';
+use PostgreSQL::Test::Utils;
 use Test::More;
 
-my $registry = start_registry(conf => 'max_connections = 8');
+my $registry = start_registry(conf => "max_connections = 12\nsuperuser_reserved_connections = 7");
 
 # Returns sessions that leave no connection for any role but a superuser.
 sub fill_connections
@@ -18,11 +19,15 @@ sub fill_connections
 sub outlasts_its_lease
 {
 	my ($node, $name) = @_;
-	my $end = $node->status('lease_ends_at');
+	my $end = $node->status('coalesce(lease_ends_at, now())');
 
-	await_lease($node, "now() > '$end'");
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
-	return is($node->status('worker_id IS NOT NULL'), 't', $name);
+	return ok(
+		$node->poll_query_until(
+			'postgres', "SELECT lease_ends_at > now() AND now() > '$end' FROM snowid_status"
+		),
+		$name
+	);
 }
 
 subtest 'registry outages' => sub {
@@ -143,6 +148,25 @@ subtest 'several hosts' => sub {
 
 	$node->restart;
 	is(worker_of($node), 110, 'so is a standby');
+
+	my $services = $node->basedir . '/services';
+	append_to_file($services, sprintf "[ids]\nhost=%s,localhost\nport=%d,%d\n",
+		$standby->host, $standby->port, $registry->port);
+	$registry->append_conf('pg_hba.conf', 'host all member 127.0.0.1/32 md5');
+	$registry->append_conf('postgresql.conf', "listen_addresses = '127.0.0.1'");
+	$registry->restart;
+	$node->append_conf('postgresql.conf',
+		"snowid.registry = 'service=ids " . address_of($registry) =~ s/.* dbname/dbname/r . "'");
+	$node->stop;
+	local $ENV{PGSERVICEFILE} = $services;
+	$node->start;
+	is(worker_of($node), 110, 'the hosts may be names, in a service file');
+	is($registry->sql('SELECT address FROM snowid_registry.leases WHERE worker_id = 110'),
+		'127.0.0.1', 'and the registry notes the address');
+	$registry->await(q{SELECT count(*) = 1 FROM pg_stat_activity WHERE usename = 'member'});
+
+	$node->configure('snowid.worker_id' => 1);
+	$registry->await(q{SELECT count(*) = 0 FROM pg_stat_activity WHERE usename = 'member'});
 	$_->stop for $node, $standby;
 };
 

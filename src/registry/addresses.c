@@ -73,12 +73,16 @@ items_of(const char *list)
 }
 
 /* A single item serves every host. */
+static bool
+serves(const List *items, int host_count)
+{
+	return list_length(items) == 1 || list_length(items) == host_count;
+}
+
 static const char *
 item_for(const List *items, int host)
 {
-	if (list_length(items) == 1)
-		return linitial(items);
-	return host < list_length(items) ? list_nth(items, host) : "";
+	return list_nth(items, list_length(items) == 1 ? 0 : host);
 }
 
 static List *
@@ -142,6 +146,7 @@ snowid_registry_addresses(void)
 	List *hosts;
 	List *hostaddrs;
 	List *ports;
+	int count;
 	int timeout_s;
 	List *addresses = NIL;
 
@@ -154,7 +159,11 @@ snowid_registry_addresses(void)
 	timeout_s = (int) strtol(value_of(options, "connect_timeout"), NULL, 10);
 	PQconninfoFree(options);
 
-	for (int i = 0; i < Max(list_length(hosts), list_length(hostaddrs)); i++)
+	count = Max(list_length(hosts), list_length(hostaddrs));
+	if (!serves(hosts, count) || !serves(hostaddrs, count) ||
+		!serves(ports, count))
+		return NIL;
+	for (int i = 0; i < count; i++)
 		addresses = append_host(addresses,
 								(SnowidAddress){item_for(hosts, i),
 												item_for(hostaddrs, i),

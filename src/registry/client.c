@@ -285,11 +285,19 @@ snowid_registry_call(const char *query, int parameter_count,
 			keep = on_spare || has_room_for_spare(&call);
 	}
 
-	PQfinish(spare);
-	spare = keep ? call.connection : NULL;
-	if (!keep)
+	snowid_registry_hang_up();
+	if (keep)
+		spare = call.connection;
+	else
 		PQfinish(call.connection);
 	return failure;
+}
+
+void
+snowid_registry_hang_up(void)
+{
+	PQfinish(spare);
+	spare = NULL;
 }
 
 /* Sleep on the latch.  Losing the spare ends that too, to get another in time. */

@@ -99,7 +99,7 @@ renewal_interval_ms(void)
 
 /* Where the IDs of the next while may start, if a burst borrows all it may. */
 static int64
-id_time_ms(const SnowidLeaseRequest *request)
+id_time_ms(const SnowidLeaseRequest *request, int64 duration_ms)
 {
 	int64 clock_ms = snowid_clock_us() / USECS_PER_MS;
 	int64 mark_ms;
@@ -108,7 +108,11 @@ id_time_ms(const SnowidLeaseRequest *request)
 	if (request->afresh)
 		return clock_ms - MSECS_PER_SECOND;
 
+	/* A mark far past our range is one that a reset is about to lower. */
 	mark_ms = snowid_server_mark_ms();
+	if (request->held.expires_us != 0 &&
+		mark_ms > request->held.until_ms + duration_ms)
+		mark_ms = 0;
 	return Max(Max(mark_ms, request->wanted_ms),
 			   Max(request->held.from_ms,
 				   clock_ms + Min(snowid_settings.max_drift_ms,
@@ -123,14 +127,14 @@ claim(const SnowidLeaseRequest *request)
 	int64 duration_ms = renewal_interval_ms() * (RENEWALS_PER_LEASE + 2);
 	int64 start_us = snowid_monotonic_us();
 	bool first_claim = request->held.expires_us == 0;
-	const char *parameters[] = {holder_name(),
-								psprintf(INT64_FORMAT " ms", duration_ms),
-								number(snowid_settings.registry_min_worker_id),
-								number(snowid_settings.registry_max_worker_id),
-								request->token.hex,
-								number(id_time_ms(request) + duration_ms),
-								first_claim && !request->afresh ? "true"
-																: "false"};
+	const char *parameters[] = {
+		holder_name(),
+		psprintf(INT64_FORMAT " ms", duration_ms),
+		number(snowid_settings.registry_min_worker_id),
+		number(snowid_settings.registry_max_worker_id),
+		request->token.hex,
+		number(id_time_ms(request, duration_ms) + duration_ms),
+		first_claim && !request->afresh ? "true" : "false"};
 	int64 reply[3];
 	const char *failure =
 		snowid_registry_call(claim_query, lengthof(parameters), parameters,
@@ -194,9 +198,13 @@ keep_lease(void)
 	const char *failure;
 
 	release(request.release);
-	failure = snowid_settings.worker_id != SNOWID_UNSET
-				  ? "snowid.worker_id and snowid.registry are both set"
-				  : claim(&request);
+	if (snowid_settings.worker_id == SNOWID_UNSET)
+		failure = claim(&request);
+	else
+	{
+		failure = "snowid.worker_id and snowid.registry are both set";
+		snowid_registry_hang_up();
+	}
 	if (failure == NULL)
 		return Min(renewal_interval_ms(), MAX_SLEEP_MS);
 	if (!ShutdownRequestPending)
@@ -235,6 +243,7 @@ snowid_lease_worker_main(Datum unused)
 		}
 	}
 	release(snowid_lease_detach_worker());
+	snowid_registry_hang_up();
 
 	/* Not 0, so that the postmaster restarts us after a stray SIGTERM. */
 	proc_exit(1);
