@@ -1,0 +1,66 @@
+-- Finding the partitions that a table lacks.
+
+CREATE OR REPLACE FUNCTION snowid_internal.gaps_with_rows(
+    parent regclass, layout snowid_layout, step interval, gaps int8multirange)
+    RETURNS SETOF int8range LANGUAGE plpgsql ROWS 10 SET search_path = pg_catalog, pg_temp SET row_security = off
+AS $$
+DECLARE
+    fallback regclass := snowid_internal.default_partition(parent);
+    key name := snowid_internal.partition_key(parent);
+    gap int8range;
+    stray bigint;
+BEGIN
+    WHILE fallback IS NOT NULL AND NOT isempty(gaps) LOOP
+        SELECT unnest(gaps) INTO gap;
+        EXECUTE format('SELECT min(%I) FROM %s WHERE %s', key, fallback, snowid_internal.in_keys(key, gap))
+        INTO stray;
+        IF stray IS NOT NULL THEN
+            SELECT gap * snowid_internal.span_keys(span, layout) INTO STRICT gap
+            FROM snowid_internal.bound_time(stray, layout) t, snowid_internal.steps(step, t, t) span;
+            RETURN NEXT gap;
+        END IF;
+        gaps := gaps * multirange(int8range(upper(gap), NULL));
+    END LOOP;
+EXCEPTION WHEN insufficient_privilege THEN
+    RAISE WARNING 'could not look for rows of past steps in %: %', fallback, SQLERRM;
+END
+$$;
+COMMENT ON FUNCTION snowid_internal.gaps_with_rows IS
+    'of some bounded ranges of keys, cut into steps, the pieces that have rows in the default partition';
+
+CREATE OR REPLACE FUNCTION snowid_internal.missing_partitions(
+    parent regclass, layout snowid_layout, step interval, cutoff timestamptz, now timestamptz, until timestamptz)
+    RETURNS int8range[] LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+    now_key bigint := snowid_internal.range_first(now, layout);
+    free int8multirange;
+    first_time_bound bigint;
+    coming int8range[];
+BEGIN
+    SELECT '{(,)}' - coalesce(range_agg(keys), '{}') INTO free
+    FROM snowid_internal.partition_bounds(parent, layout);
+
+    coming := ARRAY(
+        SELECT piece
+        FROM snowid_internal.steps(step, now, until) span,
+             unnest(free * multirange(snowid_internal.span_keys(span, layout))) piece
+        WHERE upper_inf(piece) OR snowid_internal.bound_time(upper(piece), layout) > now);
+
+    -- Rows that came while nothing ran get their partitions too, unless those would expire at
+    -- once.  Keys below every partition by time stay put: they may be from before a conversion.
+    SELECT lower(gap) INTO first_time_bound FROM unnest(free) gap
+    WHERE lower(gap) >= snowid_internal.old_keys_end(now, layout) AND snowid_internal.is_tick_start(lower(gap), layout);
+
+    RETURN ARRAY(
+        SELECT unnest(coming) AS piece
+        UNION ALL
+        SELECT piece
+        FROM snowid_internal.gaps_with_rows(parent, layout, step,
+                 free * multirange(int8range(least(first_time_bound, now_key), now_key))
+                 - int8multirange(VARIADIC coming)) piece
+        WHERE cutoff IS NULL OR snowid_internal.bound_time(upper(piece), layout) > cutoff
+        ORDER BY piece);
+END
+$$;
+COMMENT ON FUNCTION snowid_internal.missing_partitions IS 'the keys of the partitions to make, in order';

@@ -1,0 +1,165 @@
+-- Keeping a table's partitions in step with the clock.
+
+CREATE OR REPLACE FUNCTION snowid_internal.lock_for_maintenance(parent regclass) RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+    fallback regclass;
+BEGIN
+    PERFORM snowid_internal.partition_key(parent);
+    IF NOT (SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = parent) THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = format('must be owner of table %s', parent),
+            HINT = 'Maintain its partitions as the role that owns it.';
+    END IF;
+    IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
+        RAISE invalid_transaction_state USING
+            MESSAGE = 'cannot maintain partitions at this isolation level',
+            DETAIL = 'The transaction''s snapshot could hide newer partitions and rows.',
+            HINT = 'Start the transaction with BEGIN ISOLATION LEVEL READ COMMITTED.';
+    END IF;
+    EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', parent);
+
+    fallback := snowid_internal.default_partition(parent);
+    IF EXISTS (SELECT FROM pg_foreign_table WHERE fallback IN (SELECT pg_partition_ancestors(ftrelid))) THEN
+        RAISE feature_not_supported USING
+            MESSAGE = format('default partition %s keeps rows in a foreign table', fallback),
+            DETAIL = 'PostgreSQL does not check those rows, so a new partition could hide some.',
+            HINT = 'Give the foreign table bounds of its own.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION snowid_internal.lock_for_maintenance IS
+    'makes runs on one table take turns, unless the table cannot be maintained';
+
+CREATE OR REPLACE FUNCTION snowid_internal.drop_partition(
+    parent regclass, partition regclass, keys int8range, layout snowid_layout)
+    -- With row_security off, a policy that could hide a referring row is an error.
+    RETURNS text LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET row_security = off
+AS $$
+DECLARE
+    referring_key text;
+BEGIN
+    IF NOT (snowid_internal.is_tick_start(lower(keys), layout)
+            AND snowid_internal.is_tick_start(upper(keys), layout)) THEN
+        RETURN 'its bounds do not come from times, so it could hold keys from before a conversion';
+    END IF;
+
+    -- DETACH has the last word on this, but locks the parent while it looks.
+    referring_key := snowid_internal.referring_key(parent, keys);
+    IF referring_key IS NOT NULL THEN
+        RETURN referring_key || ' refers to its rows';
+    END IF;
+    EXECUTE format('ALTER TABLE %s DETACH PARTITION %s; DROP TABLE %2$s', parent, partition);
+    RETURN NULL;
+EXCEPTION
+    WHEN lock_not_available THEN
+        RAISE;
+    WHEN foreign_key_violation OR dependent_objects_still_exist OR insufficient_privilege
+         OR wrong_object_type OR object_not_in_prerequisite_state THEN
+        RETURN SQLERRM;
+END
+$$;
+COMMENT ON FUNCTION snowid_internal.drop_partition IS 'drops a partition, or says why it must stay';
+
+CREATE OR REPLACE FUNCTION snowid_internal.drop_expired(
+    parent regclass, layout snowid_layout, cutoff timestamptz, now timestamptz)
+    RETURNS TABLE (action text, partition text, from_ts timestamptz, to_ts timestamptz, detail text)
+    LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+    keys int8range;
+    is_locked_out boolean := false;
+BEGIN
+    FOR partition, keys, from_ts, to_ts IN
+        SELECT * FROM snowid_internal.partition_bounds(parent, layout) p
+        WHERE p.to_ts <= cutoff AND lower(p.keys) >= snowid_internal.old_keys_end(now, layout)
+        ORDER BY p.keys
+    LOOP
+        -- A drop can wait for the next run, and must not cost this one its new partitions.
+        BEGIN
+            IF NOT is_locked_out THEN
+                detail := snowid_internal.drop_partition(parent, partition::regclass, keys, layout);
+            END IF;
+        EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+            is_locked_out := true;
+            detail := 'another transaction holds a lock that the drop needs';
+        END;
+        action := CASE WHEN detail IS NULL THEN 'dropped' ELSE 'kept' END;
+        IF action = 'kept' THEN
+            RAISE WARNING 'keeping expired partition %: %', partition, detail;
+        END IF;
+        RETURN NEXT;
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION snowid_internal.drop_expired IS 'drops the partitions that end by a time';
+
+CREATE OR REPLACE FUNCTION snowid_internal.maintain_partitions(
+    parent regclass, layout snowid_layout, step interval, ahead interval, keep interval)
+    RETURNS TABLE (action text, partition text, from_ts timestamptz, to_ts timestamptz, detail text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+    now timestamptz := snowid_internal.believed_time();
+    missing int8range[];
+    keys int8range;
+BEGIN
+    PERFORM snowid_internal.check_schedule(step, ahead, keep, now);
+    missing := snowid_internal.missing_partitions(parent, layout, step, now - keep, now, now + ahead);
+
+    -- A query locks the parent and then the default partition.  Dropping first keeps to that order.
+    RETURN QUERY SELECT * FROM snowid_internal.drop_expired(parent, layout, now - keep, now);
+
+    FOREACH keys IN ARRAY missing LOOP
+        from_ts := snowid_internal.bound_time(lower(keys), layout);
+        to_ts := coalesce(snowid_internal.bound_time(upper(keys), layout), 'infinity');
+        partition := snowid_internal.unused_name(parent, snowid_internal.time_label(from_ts, step));
+        SELECT * INTO action, detail
+        FROM snowid_internal.create_partition(parent, partition, keys, has_begun => from_ts <= now);
+        IF action = 'skipped' THEN
+            RAISE WARNING 'not creating partition %: %', partition, detail;
+        END IF;
+        RETURN NEXT;
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION snowid_internal.maintain_partitions IS 'the work of snowid_maintain_partitions';
+
+CREATE OR REPLACE FUNCTION snowid_maintain_partitions(
+    table_name regclass, step interval, ahead interval DEFAULT NULL, keep interval DEFAULT NULL,
+    time_zone text DEFAULT 'UTC')
+    RETURNS TABLE (action text, partition text, from_ts timestamptz, to_ts timestamptz, detail text)
+    -- Naming TimeZone here restores the caller's on return.
+    LANGUAGE plpgsql ROWS 10 SET search_path = pg_catalog, pg_temp SET TimeZone = 'UTC'
+AS $$
+DECLARE
+    callers_timeout text := current_setting('lock_timeout');
+    key record;
+BEGIN
+    IF num_nulls(table_name, step, time_zone) > 0 THEN
+        RAISE null_value_not_allowed USING
+            MESSAGE = 'the table, step and time zone must not be null',
+            HINT = 'Leave the time zone out to get UTC.';
+    END IF;
+    PERFORM snowid_internal.use_time_zone(time_zone);
+    step := justify_hours(step);
+
+    -- Waiting for another run holds up nobody, but queries queue behind the later locks.
+    PERFORM set_config('lock_timeout', coalesce(nullif(callers_timeout, '0'), '5s'), true);
+    PERFORM snowid_internal.lock_for_maintenance(table_name);
+    PERFORM set_config('lock_timeout', coalesce(nullif(callers_timeout, '0'), '500ms'), true);
+
+    SELECT snowid_internal.partition_layout(table_name) AS layout INTO key;
+    RETURN QUERY SELECT * FROM snowid_internal.maintain_partitions(
+        table_name, key.layout, step, coalesce(ahead, 3 * step), keep);
+    PERFORM set_config('lock_timeout', callers_timeout, true);
+EXCEPTION WHEN lock_not_available THEN
+    RAISE lock_not_available USING
+        MESSAGE = format('could not get the locks to maintain table %s', table_name),
+        DETAIL = 'Nothing was changed.',
+        HINT = 'Try again, or set lock_timeout to wait longer.';
+END
+$$;
+COMMENT ON FUNCTION snowid_maintain_partitions(regclass, interval, interval, interval, text) IS
+    'makes a table''s partitions for the time ahead, and drops those that have expired';
