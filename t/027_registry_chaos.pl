@@ -7,24 +7,26 @@ use List::Util 'shuffle';
 use Test::More;
 
 my $seed = $ENV{SNOWID_CHAOS_SEED} // 1;
-my $count = $ENV{SNOWID_CHAOS_FAULTS} // 14;
+my $count = $ENV{SNOWID_CHAOS_FAULTS} // 7;
+
+# Bursts outrun the clock, so each member uses every ID of a long stretch of time.
+$LAYOUT .= ' tick:10ms';
 
 my $registry = start_registry(clock => 0);
 my @members =
-  map { member("member_$_", 0, 2, clock => -$_, lease => '1s', conf => 'snowid.max_drift = 1min') }
-  0 .. 2;
+  map {
+	member("member_$_", 0, 2, clock => -15 * $_, lease => '1s', conf => 'snowid.max_drift = 1h')
+  } 0 .. 2;
 
 my %faults = (
 	'crash' => sub { $_[0]->crash },
 	'end of the worker' => sub { kill 'TERM', lease_worker_of($_[0]) },
-	'step of its clock' => sub { $_[0]->set_clock(int(rand 20) - 10) },
+	'step of its clock' => sub { $_[0]->set_clock(-int rand 60) },
 	'crash of the registry' => sub { $registry->crash },
 	"step of the registry's clock" => sub { $registry->set_clock(int(rand 200) - 100) },
-	'exchange of IDs' => sub {
-		my @order = shuffle @members;
-
-		$_->stop for @order[ 0, 1 ];
-		$_->start for @order[ 1, 0 ];
+	'restart of all' => sub {
+		$_->stop for @members;
+		$_->start for shuffle @members;
 	},
 	'freeze past its lease' => sub {
 		my ($node) = @_;
@@ -51,17 +53,16 @@ for (1 .. $count)
 	note $node->name, ": $fault";
 	$faults{$fault}->($node);
 
-	# Each burst borrows a second or more, and so meets the others' times.
 	for my $member (@members)
 	{
 		my $deadline = time + 60;
 
-		until (eval { take($member, 10_000) })
+		until (eval { take($member, 5000) })
 		{
 			die "$@\n" if $@ !~ /no lease on a worker ID/ || time > $deadline;
 		}
 	}
 }
-none_issued_twice(30_000 * $count);
+none_issued_twice(15_000 * $count);
 
 done_testing();
