@@ -49,4 +49,27 @@ subtest 'a release reads the mark only once the lease is gone' => sub {
 	$node->stop;
 };
 
+subtest 'a reset while a renewal is on its way back' => sub {
+	my $node = member('resetting', 4, 9, clock => 86_400, lease => '10s');
+	my $session = $node->background_psql('postgres');
+
+	is(worker_of($node), 4, 'has an ID');
+	$node->set_clock(0);
+	my $debugger = Debugger->break_at(lease_worker_of($node), 'snowid_lease_publish');
+	$debugger->await_stop;
+	$session->query_until(qr/started/, "\\echo started\nSELECT snowid_reset_clock() \\gset\n");
+	await_lease($node, 'worker_id IS NULL');
+
+	# Keep the worker from replacing a stale range before anyone sees it.
+	my $locker = $registry->background_psql('postgres');
+	$locker->query_safe('BEGIN; LOCK snowid_internal.leases IN SHARE MODE');
+	$debugger->resume;
+	$registry->await(q{SELECT count(*) > 0 FROM pg_locks WHERE NOT granted});
+	is($node->status('worker_id'), '', 'the old lease does not come back');
+	$locker->quit;
+	await_lease($node, 'worker_id = 5');
+	$session->quit;
+	$node->stop;
+};
+
 done_testing();

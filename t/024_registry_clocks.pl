@@ -100,11 +100,52 @@ subtest 'a member that believed a leap' => sub {
 	$other->stop;
 };
 
+subtest 'snowid_reset_clock() on a member' => sub {
+	my $node = member('resetting', 90, 90, clock => $DAY);
+	my $used_until = 'SELECT ids_until FROM snowid_internal.leases WHERE worker_id = 90';
+	my ($highest) = take($node, 1);
+
+	$node->set_clock(0);
+	$registry->stop;
+	await_lease($node, 'lease_error IS NOT NULL');
+	$node->fails_with(
+		'SELECT snowid_reset_clock()',
+		'55000',
+		qr/could not reach/,
+		'needs the registry'
+	);
+	is(worker_of($node), 90, 'and keeps the lease without it');
+	$registry->start;
+	await_lease($node, 'lease_error IS NULL');
+
+	$node->fails_with(
+		'SELECT snowid_reset_clock()',
+		'55000',
+		qr/used for times in the future/,
+		'takes no ID that would lead again'
+	);
+	await_lease($node, 'worker_id = 90');
+	cmp_ok((take($node, 1))[0], '>', $highest, 'and the member goes on as it was');
+
+	$node->configure('snowid.registry_max_worker_id' => 91);
+	$node->sql('SELECT snowid_reset_clock()');
+	cmp_ok(lead_of($node), '<', 60, 'has the true time once one is free');
+	is($registry->sql("SELECT ($used_until) > snowid_time($highest, '$LAYOUT')"),
+		't', 'and the old times stay used');
+	is( $registry->sql(
+			q{SELECT ids_until < now() + '1 h' FROM snowid_registry.leases WHERE worker_id = 91}),
+		't',
+		'on the old ID alone'
+	);
+	$node->stop;
+};
+
 subtest 'a registry that believed a leap' => sub {
-	my $node = member('steady', 70, 72, lease => '20s');
+	my $node = member('steady', 70, 72);
 	my $gone = member('gone', 71, 71, lease => '1s');
 
 	is(worker_of($node), 70, 'has a member');
+	kill 'STOP', my @worker = lease_worker_of($node);
 	$registry->restart_at(365 * $DAY);
 	await_renewal($gone);
 	$gone->stop('immediate');
@@ -112,6 +153,7 @@ subtest 'a registry that believed a leap' => sub {
 	cmp_ok(lead_of($_), '<', 10, $_->name . ' has the true time') for $node, $new;
 	isnt(worker_of($new), 70, 'and an ID of its own');
 	$new->stop;
+	kill 'CONT', @worker;
 
 	$registry->restart_at(0);
 	$registry->await('SELECT ids_until < now() FROM snowid_internal.leases WHERE worker_id = 71');

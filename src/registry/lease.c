@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 
 #include "miscadmin.h"
+#include "storage/ipc.h"
 #include "utils/builtins.h"
 
 #include "mark/mark.h"
@@ -131,31 +132,62 @@ give_up(SnowidLease *lease, int64 used_until_ms)
 	lease->wanted_ms = 0;
 }
 
+static void
+report_no_fresh_lease(const char *failure)
+{
+	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("could not lease a worker ID for the present: %s",
+				   failure ? failure : "the registry has not answered"),
+			errhint("Check the registry, or widen the range of worker IDs, and try again."));
+}
+
+static void
+settle_for_any_range(int code, Datum unused)
+{
+	SnowidLease *lease = &snowid_shared()->lease;
+
+	SpinLockAcquire(&lease->mutex);
+	lease->afresh = false;
+	SpinLockRelease(&lease->mutex);
+}
+
 /*
  * Exchange the lease, whose IDs are all before "used_until_ms", for one that
- * starts no later than the present.  The caller holds generation off.  After
- * an error the worker goes on trying.
+ * starts no later than the present.  After an error the worker claims as usual,
+ * so that the server can go on as it was.
+ *
+ * The caller holds generation off, and lowers the server's mark only
+ * afterwards. A lease that outlived that, through a crash or a shutdown, would
+ * have its times used or given back a second time.
  */
 void
 snowid_lease_start_afresh(int64 used_until_ms)
 {
 	SnowidLease *lease = &snowid_shared()->lease;
 	int64 start_us = snowid_monotonic_us();
+	char *failure = snowid_lease_failure();
 
+	/* During an outage, the lease that we have is all that keeps us going. */
 	require_worker();
+	if (failure != NULL && start_us < snowid_lease_range().expires_us)
+		report_no_fresh_lease(failure);
+
 	SpinLockAcquire(&lease->mutex);
 	give_up(lease, used_until_ms);
 	lease->afresh = true;
 	lease->failure[0] = '\0';
 	SpinLockRelease(&lease->mutex);
 
-	for (int64 now_us = start_us; snowid_lease_range().expires_us == 0;
-		 now_us = snowid_monotonic_us())
+	PG_ENSURE_ERROR_CLEANUP(settle_for_any_range, (Datum) 0);
+	while (snowid_lease_range().expires_us == 0)
 	{
+		int64 now_us = snowid_monotonic_us();
+
 		if (now_us - start_us > AFRESH_PATIENCE_US || !ask_worker(0, now_us))
-			report_no_lease();
+			report_no_fresh_lease(snowid_lease_failure());
 		snowid_nap(POLL_US, SNOWID_WAIT_LEASE);
 	}
+	PG_END_ENSURE_ERROR_CLEANUP(settle_for_any_range, (Datum) 0);
 }
 
 void
@@ -250,17 +282,12 @@ snowid_lease_publish_failure(const char *failure)
 	SpinLockRelease(&lease->mutex);
 }
 
-/*
- * End the lease, and leave its release to the worker.  This must come before
- * the mark is lowered: a lease that outlived that, through a crash or a
- * shutdown, would have its times used or given back a second time.
- */
+/* Ends the lease, and leaves its release to the next request. */
 void
 snowid_lease_give_up(int64 used_until_ms)
 {
 	SnowidLease *lease = &snowid_shared()->lease;
 
-	require_worker();
 	SpinLockAcquire(&lease->mutex);
 	give_up(lease, used_until_ms);
 	SpinLockRelease(&lease->mutex);
