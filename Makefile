@@ -15,6 +15,7 @@ OBJS = snowid.o $(patsubst %.c,%.o,$(call matching,src/*/*.c))
 PG_CPPFLAGS = -I$(here)src -I$(libpq_srcdir)
 SHLIB_LINK_INTERNAL = $(libpq)
 SHLIB_LINK = -lcrypto
+EXTRA_CLEAN = tmp_check
 
 # Every test runs between these two, which set and restore the worker ID.
 REGRESS_TOPICS = $(filter-out setup teardown,$(basename $(notdir $(call matching,sql/*.sql))))
@@ -43,6 +44,15 @@ snowid--1.1.sql: $(filter-out %/from_1.0.sql,$(ALL_SQL))
 snowid--1.0--1.1.sql: $(filter-out %.once.sql,$(ALL_SQL))
 $(DATA_built):
 	awk 'FNR == 1 && NR > 1 { print "" } { print }' $^ >$@
+
+# The TAP tests, which start their own servers from the installed snowid.
+# docs/installing.md says what they need.
+PG_PROVE_FLAGS += -I t
+
+.PHONY: prove_installcheck
+prove_installcheck:
+	$(if $(filter yes,$(enable_tap_tests)),,$(error this PostgreSQL was built without its TAP modules; use scripts/test))
+	$(prove_installcheck)
 
 # The source archive for PGXN, of the last commit.
 DIST = snowid-$(shell sed -n 's/^  "version": "\(.*\)",/\1/p' $(srcdir)/META.json)
