@@ -185,6 +185,7 @@ sub _describe
 	  if $error || $members > (() = $dump =~ /^ALTER EXTENSION snowid ADD (?!TYPE|DOMAIN)/gm);
 
 	# Leave out OIDs, the sequence's value, and privileges that only spell out the default.
+	$dump =~ s/^COPY pg_catalog\..*?^\\\.$//gms;
 	$dump =~ s/^UPDATE pg_catalog\.pg_\w+\n[^;]*;$//gm;
 	$dump =~
 	  s/^(?:\\\w*restrict |SELECT pg_catalog\.(?:setval|binary_upgrade_(?:set_next|create))).*//gm;
