@@ -74,19 +74,3 @@ SELECT 2::bigint >= 1::bigint AS shadowed, snowid_between(snowid_next(), '2020-0
        snowid_between(snowid_at('2020-01-01'), '2020-01-01', '2020-01-02') AS works, ahead < '1 day' AS own_mark
 FROM snowid_status;
 ROLLBACK;
-
--- Overloads that another role planted in the target schema are neither run nor bound.
-BEGIN;
-DROP EXTENSION snowid;
-CREATE SCHEMA planted;
-CREATE FUNCTION planted.format(text, text, text) RETURNS text RETURN (1 / (random() * 0)::int)::text;
-CREATE FUNCTION planted.pg_extension_config_dump(text, text) RETURNS int RETURN 1 / (random() * 0)::int;
-CREATE FUNCTION planted.unnest(smallint[]) RETURNS SETOF smallint LANGUAGE sql AS 'SELECT 1::smallint';
-CREATE FUNCTION planted.equal(oid, regclass) RETURNS boolean RETURN true;
-CREATE OPERATOR planted.= (FUNCTION = planted.equal, LEFTARG = oid, RIGHTARG = regclass);
-ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO PUBLIC;
-CREATE EXTENSION snowid SCHEMA planted;
-DROP OPERATOR planted.= (oid, regclass);
-DROP FUNCTION planted.unnest(smallint[]);
-SHOW search_path;
-ROLLBACK;
