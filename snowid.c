@@ -15,6 +15,7 @@
 #include "base/compat.h"
 #include "generator/generator.h"
 #include "layout/type.h"
+#include "planner/hook.h"
 #include "registry/worker.h"
 #include "state/settings.h"
 #include "state/shared.h"
@@ -30,6 +31,7 @@ void
 _PG_init(void)
 {
 	snowid_define_settings();
+	snowid_install_planner_hook();
 	if (process_shared_preload_libraries_in_progress)
 	{
 		snowid_request_shared();

@@ -105,6 +105,61 @@ snowid_find_setting(const char *name)
 /* For the value that a 64-bit swap expects; 32-bit x86 would align it to 4. */
 typedef uint64 SnowidExpected pg_attribute_aligned(8);
 
+#if PG_VERSION_NUM >= 190000
+#include "nodes/miscnodes.h"
+
+/* The planner calls this hook for each relation, before it reads the quals. */
+#define snowid_relation_hook build_simple_rel_hook
+#define snowid_relation_hook_type build_simple_rel_hook_type
+#define SNOWID_RELATION_HOOK_PARAMETERS                                        \
+	PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte
+#define SNOWID_RELATION_HOOK_ARGUMENTS root, rel, rte
+
+/* These give an infinity for a value that timestamptz cannot hold. */
+#define snowid_convert_date(date)                                              \
+	date2timestamptz_safe(date,                                                \
+						  (Node *) &(ErrorSaveContext){T_ErrorSaveContext})
+#define snowid_convert_timestamp(timestamp)                                    \
+	timestamp2timestamptz_safe(timestamp, (Node *) &(ErrorSaveContext){        \
+											  T_ErrorSaveContext})
+#else
+typedef int SysCacheIdentifier;
+
+#define snowid_relation_hook get_relation_info_hook
+#define snowid_relation_hook_type get_relation_info_hook_type
+#define SNOWID_RELATION_HOOK_PARAMETERS                                        \
+	PlannerInfo *root, Oid table, bool inherited, RelOptInfo *rel
+#define SNOWID_RELATION_HOOK_ARGUMENTS root, table, inherited, rel
+
+#define snowid_convert_date(date) date2timestamptz_opt_overflow(date, &(int){0})
+#define snowid_convert_timestamp(timestamp)                                    \
+	timestamp2timestamptz_opt_overflow(timestamp, &(int){0})
+#endif
+
+#if PG_VERSION_NUM >= 160000
+/* TZ, DTZ, DYNTZ, or UNKNOWN_FIELD if the name is no abbreviation. */
+static inline int
+snowid_zone_abbreviation_type(char *name)
+{
+	int type;
+
+	return DecodeTimezoneAbbrev(0, name, &type, &(int){0}, &(pg_tz *){NULL},
+								&(DateTimeErrorExtra){0}) == 0
+			   ? type
+			   : DYNTZ;
+}
+#else
+#define snowid_zone_abbreviation_type(name)                                    \
+	DecodeTimezoneAbbrev(0, name, &(int){0}, &(pg_tz *){NULL})
+#endif
+
+/* What a Var of a range table entry for GROUP BY stands for. */
+#if PG_VERSION_NUM >= 180000
+#define snowid_group_expressions(entry) ((entry)->groupexprs)
+#else
+#define snowid_group_expressions(entry) NIL
+#endif
+
 /* Minor releases before November 2024 lack it. */
 #ifndef GUC_ALLOW_IN_PARALLEL
 #define GUC_ALLOW_IN_PARALLEL 0

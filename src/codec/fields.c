@@ -76,6 +76,28 @@ snowid_worker(PG_FUNCTION_ARGS)
 					&fcinfo->isnull);
 }
 
+PG_FUNCTION_INFO_V1(snowid_datacenter_of);
+Datum
+snowid_datacenter_of(PG_FUNCTION_ARGS)
+{
+	const SnowidLayout *layout = PG_GETARG_LAYOUT(1);
+
+	return field_of(layout->datacenter,
+					snowid_require_id(layout, PG_GETARG_INT64(0)),
+					&fcinfo->isnull);
+}
+
+PG_FUNCTION_INFO_V1(snowid_sequence_of);
+Datum
+snowid_sequence_of(PG_FUNCTION_ARGS)
+{
+	const SnowidLayout *layout = PG_GETARG_LAYOUT(1);
+
+	return field_of(layout->sequence,
+					snowid_require_id(layout, PG_GETARG_INT64(0)),
+					&fcinfo->isnull);
+}
+
 /* Not strict, since snowid_decode() gives NULL for a missing field. */
 PG_FUNCTION_INFO_V1(snowid_make);
 Datum

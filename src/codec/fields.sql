@@ -17,6 +17,17 @@ CREATE OR REPLACE FUNCTION snowid_worker(id bigint, layout snowid_layout DEFAULT
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION snowid_worker(bigint, snowid_layout) IS 'the worker field of an ID';
 
+-- With the two above, what the planner turns (snowid_decode(id)).* into.
+CREATE OR REPLACE FUNCTION snowid_internal.datacenter_of(id bigint, layout snowid_layout)
+    RETURNS integer
+    AS 'MODULE_PATHNAME', 'snowid_datacenter_of' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_internal.datacenter_of IS 'the datacenter field of an ID';
+
+CREATE OR REPLACE FUNCTION snowid_internal.sequence_of(id bigint, layout snowid_layout)
+    RETURNS integer
+    AS 'MODULE_PATHNAME', 'snowid_sequence_of' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_internal.sequence_of IS 'the sequence field of an ID';
+
 CREATE OR REPLACE FUNCTION snowid_make(
     created_at timestamptz, worker_id integer, sequence integer,
     datacenter_id integer DEFAULT NULL, layout snowid_layout DEFAULT 'default')

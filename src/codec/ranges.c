@@ -8,6 +8,13 @@
 
 #include "layout/type.h"
 
+PG_FUNCTION_INFO_V1(snowid_omitted_layout);
+Datum
+snowid_omitted_layout(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_POINTER(snowid_default_layout());
+}
+
 PG_FUNCTION_INFO_V1(snowid_min);
 Datum
 snowid_min(PG_FUNCTION_ARGS)
@@ -74,4 +81,40 @@ snowid_range_last(PG_FUNCTION_ARGS)
 
 	tick = first_tick_from(layout, PG_GETARG_TIMESTAMPTZ(1));
 	PG_RETURN_INT64(tick == 0 ? -1 : snowid_tick_max_id(layout, tick - 1));
+}
+
+static int64
+first_tick_after(const SnowidLayout *layout, TimestampTz timestamp, bool or_at)
+{
+	if (or_at)
+		return first_tick_from(layout, timestamp);
+	return snowid_first_tick_from(layout,
+								  snowid_timestamp_floor_ms(timestamp) + 1);
+}
+
+/* These two are NULL if no ID qualifies, which suits only a WHERE clause. */
+PG_FUNCTION_INFO_V1(snowid_first_id);
+Datum
+snowid_first_id(PG_FUNCTION_ARGS)
+{
+	const SnowidLayout *layout = PG_GETARG_LAYOUT(2);
+	int64 tick =
+		first_tick_after(layout, PG_GETARG_TIMESTAMPTZ(0), PG_GETARG_BOOL(1));
+
+	if (tick > snowid_last_tick(layout))
+		PG_RETURN_NULL();
+	PG_RETURN_INT64(snowid_pack(layout, tick, 0, 0));
+}
+
+PG_FUNCTION_INFO_V1(snowid_last_id);
+Datum
+snowid_last_id(PG_FUNCTION_ARGS)
+{
+	const SnowidLayout *layout = PG_GETARG_LAYOUT(2);
+	int64 tick =
+		first_tick_after(layout, PG_GETARG_TIMESTAMPTZ(0), !PG_GETARG_BOOL(1));
+
+	if (tick == 0)
+		PG_RETURN_NULL();
+	PG_RETURN_INT64(snowid_tick_max_id(layout, tick - 1));
 }

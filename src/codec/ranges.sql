@@ -1,11 +1,19 @@
 -- Turning times into bounds on IDs.
 
-CREATE OR REPLACE FUNCTION snowid_min(ts timestamptz, layout snowid_layout DEFAULT 'default')
+-- STABLE, or the planner would fold it without calling its support function, which
+-- checks for a forgotten layout and then makes it a constant.
+CREATE OR REPLACE FUNCTION snowid_internal.omitted_layout() RETURNS snowid_layout
+    AS 'MODULE_PATHNAME', 'snowid_omitted_layout' LANGUAGE c STABLE PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_internal.omitted_layout IS 'the layout "default", when a call names none';
+
+CREATE OR REPLACE FUNCTION snowid_min(
+    ts timestamptz, layout snowid_layout DEFAULT snowid_internal.omitted_layout())
     RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION snowid_min(timestamptz, snowid_layout) IS 'the least ID of a time''s tick';
 
-CREATE OR REPLACE FUNCTION snowid_max(ts timestamptz, layout snowid_layout DEFAULT 'default')
+CREATE OR REPLACE FUNCTION snowid_max(
+    ts timestamptz, layout snowid_layout DEFAULT snowid_internal.omitted_layout())
     RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION snowid_max(timestamptz, snowid_layout) IS 'the greatest ID of a time''s tick';
@@ -29,3 +37,14 @@ CREATE OR REPLACE FUNCTION snowid_between(
        AND id OPERATOR(pg_catalog.<=) snowid_internal.range_last(from_ts, to_ts, layout);
 COMMENT ON FUNCTION snowid_between(bigint, timestamptz, timestamptz, snowid_layout) IS
     'whether an ID''s time is in [from_ts, to_ts); uses indexes and prunes partitions';
+
+-- What the planner turns a comparison of snowid_time into.
+CREATE OR REPLACE FUNCTION snowid_internal.first_id(ts timestamptz, inclusive boolean, layout snowid_layout)
+    RETURNS bigint
+    AS 'MODULE_PATHNAME', 'snowid_first_id' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_internal.first_id IS 'the least ID whose time is after ts, if any';
+
+CREATE OR REPLACE FUNCTION snowid_internal.last_id(ts timestamptz, inclusive boolean, layout snowid_layout)
+    RETURNS bigint
+    AS 'MODULE_PATHNAME', 'snowid_last_id' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_internal.last_id IS 'the greatest ID whose time is before ts, if any';

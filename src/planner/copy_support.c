@@ -15,23 +15,15 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "catalog/namespace.h"
-#include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
-#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/memnodes.h"
 #include "nodes/supportnodes.h"
-#include "utils/builtins.h"
-#include "utils/catcache.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
-#include "utils/syscache.h"
 
-#include "base/compat.h"
-#include "base/internal_schema.h"
 #include "layout/type.h"
+#include "planner/functions.h"
 
 /*
  * BeginCopyFrom() plans defaults outside any query, in a memory context of
@@ -42,40 +34,6 @@ planning_copy_default(const SupportRequestSimplify *request)
 {
 	return request->root == NULL &&
 		   strcmp(CurrentMemoryContext->name, "COPY") == 0;
-}
-
-static bool
-may_execute(Oid function)
-{
-	return snowid_function_aclcheck(function, GetUserId(), ACL_EXECUTE) ==
-		   ACLCHECK_OK;
-}
-
-static Oid
-find_stable_twin(void)
-{
-	CatCList *candidates =
-		SearchSysCacheList1(PROCNAMEARGSNSP, CStringGetDatum("next_for_copy"));
-	Oid schema = get_namespace_oid(SNOWID_INTERNAL_SCHEMA, true);
-	Oid twin = InvalidOid;
-
-	for (int i = 0; i < candidates->n_members; i++)
-	{
-		Form_pg_proc candidate =
-			(Form_pg_proc) GETSTRUCT(&candidates->members[i]->tuple);
-
-		if (candidate->pronamespace == schema)
-			twin = candidate->oid;
-	}
-	ReleaseSysCacheList(candidates);
-	return twin;
-}
-
-static Expr *
-call(Oid function, List *arguments)
-{
-	return (Expr *) makeFuncExpr(function, INT8OID, arguments, InvalidOid,
-								 InvalidOid, COERCE_EXPLICIT_CALL);
 }
 
 static Const *
@@ -109,10 +67,9 @@ snowid_next_support(PG_FUNCTION_ARGS)
 		!planning_copy_default(request))
 		PG_RETURN_POINTER(NULL);
 
-	/* The rewrite must neither get round a REVOKE nor run into one. */
-	twin = find_stable_twin();
-	if (!OidIsValid(twin) || !may_execute(request->fcall->funcid) ||
-		!may_execute(twin) || !may_execute(F_NEXTVAL))
+	twin = snowid_find_function("next_for_copy");
+	if (!OidIsValid(twin) || !snowid_may_execute(request->fcall->funcid) ||
+		!snowid_may_execute(F_NEXTVAL))
 		PG_RETURN_POINTER(NULL);
 
 	/* A computed layout might be NULL, and then nextval() would run. */
@@ -125,9 +82,11 @@ snowid_next_support(PG_FUNCTION_ARGS)
 	rewritten->coalescetype = INT8OID;
 	rewritten->location = -1;
 	rewritten->args =
-		list_make2(call(twin, list_make2(layout,
-										 zero_of(INTERNALOID, sizeof(Datum)))),
-				   call(F_NEXTVAL,
-						list_make1(zero_of(REGCLASSOID, sizeof(Oid)))));
+		list_make2(snowid_make_call(twin,
+									list_make2(layout, zero_of(INTERNALOID,
+															   sizeof(Datum)))),
+				   snowid_make_call(F_NEXTVAL,
+									list_make1(zero_of(REGCLASSOID,
+													   sizeof(Oid)))));
 	PG_RETURN_POINTER(rewritten);
 }

@@ -1,0 +1,29 @@
+/*
+ * bounds.h
+ *		The bounds on a key that one comparison of its time implies.
+ */
+#ifndef SNOWID_PLANNER_BOUNDS_H
+#define SNOWID_PLANNER_BOUNDS_H
+
+#include "access/stratnum.h"
+
+#include "planner/calendar.h"
+#include "planner/key_time.h"
+
+/* "calendar(time) strategy value" */
+typedef struct SnowidComparison
+{
+	SnowidKeyTime time;
+	SnowidCalendar calendar;
+	StrategyNumber strategy;
+	Expr *value;
+	bool is_immutable;
+} SnowidComparison;
+
+extern bool snowid_match_comparison(const SnowidTarget *target, Oid comparer,
+									Expr *left, Expr *right,
+									SnowidComparison *comparison);
+extern Expr *snowid_bound(const SnowidComparison *comparison, bool is_lower);
+extern Expr *snowid_compare_key(Expr *key, Expr *bound, bool is_lower);
+
+#endif

@@ -1,0 +1,298 @@
+/*
+ * column_facts.c
+ *		Filling in a SnowidColumn.
+ *
+ * The expressions here are a table owner's and the query may be a superuser's,
+ * so they are only matched, never evaluated.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/partition.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "layout/type.h"
+#include "planner/columns.h"
+#include "planner/functions.h"
+#include "planner/key_time.h"
+
+/* The layout in a constant, which may be cast from text; else NULL. */
+static const SnowidLayout *
+literal_layout(Expr *expression)
+{
+	Oid layout_type = exprType((Node *) expression);
+	Const *literal;
+	Oid input;
+	Oid input_parameter;
+
+	if (IsA(expression, CoerceViaIO))
+		expression = ((CoerceViaIO *) expression)->arg;
+	else if (snowid_called_function(expression) != NULL &&
+			 list_length(((FuncExpr *) expression)->args) == 1)
+		expression = snowid_argument((FuncExpr *) expression, 0);
+
+	literal = (Const *) snowid_strip_relabel(expression);
+	if (!IsA(literal, Const) || literal->constisnull)
+		return NULL;
+	if (literal->consttype == layout_type)
+		return (SnowidLayout *) DatumGetPointer(literal->constvalue);
+	if (literal->consttype != TEXTOID && literal->consttype != VARCHAROID)
+		return NULL;
+
+	getTypeInputInfo(layout_type, &input, &input_parameter);
+	return (SnowidLayout *)
+		DatumGetPointer(OidInputFunctionCall(input,
+											 TextDatumGetCString(literal
+																	 ->constvalue),
+											 input_parameter, -1));
+}
+
+/* The layout of the IDs that a default makes, or NULL. */
+static const SnowidLayout *
+generated_layout(Expr *expression)
+{
+	expression = (Expr *) strip_implicit_coercions((Node *) expression);
+	if (snowid_is_call(expression, "snowid_next"))
+		return snowid_default_layout();
+	if (snowid_is_call(expression, "snowid_next_in_layout"))
+		return literal_layout(snowid_argument((FuncExpr *) expression, 0));
+	return NULL;
+}
+
+static Expr *
+default_of(SnowidColumn *column, SnowidColumnId id)
+{
+	Expr *expression = snowid_column_default(id);
+	Oid type = get_atttype(id.table, id.number);
+
+	if (expression != NULL || get_typtype(type) != TYPTYPE_DOMAIN)
+		return expression;
+	column->domains = lappend_oid(column->domains, type);
+	return (Expr *) get_typdefault(type);
+}
+
+/* Follows partitions up, and foreign keys out, to the nearest default of ours. */
+static void
+find_source(SnowidColumn *column)
+{
+	List *queue = list_make1(&column->id);
+
+	for (int i = 0; i < list_length(queue); i++)
+	{
+		SnowidColumnId id = *(SnowidColumnId *) list_nth(queue, i);
+		const SnowidLayout *layout;
+		Expr *expression;
+		bool seen = false;
+
+		for (int j = 0; j < i; j++)
+			seen |= memcmp(list_nth(queue, j), &id, sizeof(id)) == 0;
+		if (seen)
+			continue;
+
+		column->tables = list_append_unique_oid(column->tables, id.table);
+		expression = default_of(column, id);
+		layout = expression != NULL ? generated_layout(expression) : NULL;
+		if (layout != NULL)
+		{
+			column->source = id;
+			column->source_layout = *layout;
+			return;
+		}
+
+		if (get_rel_relispartition(id.table))
+		{
+			SnowidColumnId *parent = palloc(sizeof(SnowidColumnId));
+
+			*parent =
+				snowid_same_column(id, get_partition_parent(id.table, true));
+			queue = lappend(queue, parent);
+		}
+		queue = list_concat(queue, snowid_referenced_columns(id));
+	}
+}
+
+static bool
+is_stored_generated(SnowidColumnId id)
+{
+	HeapTuple tuple = SearchSysCache2(ATTNUM, ObjectIdGetDatum(id.table),
+									  Int16GetDatum(id.number));
+	bool stored;
+
+	if (!HeapTupleIsValid(tuple))
+		return false;
+	stored = ((Form_pg_attribute) GETSTRUCT(tuple))->attgenerated ==
+			 ATTRIBUTE_GENERATED_STORED;
+	ReleaseSysCache(tuple);
+	return stored;
+}
+
+/* Sets the fields that describe a generated time, if the column is one. */
+static void
+read_generated_time(SnowidColumn *column)
+{
+	Expr *expression = is_stored_generated(column->id)
+						   ? snowid_column_default(column->id)
+						   : NULL;
+	FuncExpr *call = expression != NULL ? snowid_time_call(expression) : NULL;
+	const SnowidLayout *layout;
+	Expr *written;
+	Var *key;
+	Oid *types;
+	int count;
+
+	if (call == NULL)
+		return;
+	key = (Var *) snowid_strip_relabel(snowid_argument(call, 0));
+	written = snowid_argument(call, 1);
+	layout =
+		written != NULL ? literal_layout(written) : snowid_default_layout();
+	if (!IsA(key, Var) || layout == NULL)
+		return;
+
+	get_func_signature(call->funcid, &types, &count);
+	column->time_of = key->varattno;
+	column->time_layout =
+		makeConst(types[1], -1, InvalidOid, sizeof(SnowidLayout),
+				  PointerGetDatum(layout), false, false);
+	column->time_layout_omitted = written == NULL;
+}
+
+/* A child may have an expression of its own, or none. */
+static bool
+generates_alike(const SnowidColumn *column, Oid child)
+{
+	SnowidColumn in_child = {.id = snowid_same_column(column->id, child)};
+	SnowidColumnId key = {column->id.table, column->time_of};
+
+	read_generated_time(&in_child);
+	return in_child.time_of == snowid_same_column(key, child).number &&
+		   equal(in_child.time_layout, column->time_layout);
+}
+
+/* What an expression does with one column of its table. */
+typedef struct ColumnUse
+{
+	int number;
+	bool is_generated_time;
+
+	bool reads;
+	bool decodes;
+	Node *time; /* a part that is the column's time */
+} ColumnUse;
+
+static bool
+is_column(Expr *expression, int number)
+{
+	expression = snowid_strip_relabel(expression);
+	return IsA(expression, Var) && ((Var *) expression)->varattno == number;
+}
+
+static bool
+find_use(Node *node, void *context)
+{
+	ColumnUse *use = context;
+	FuncExpr *call;
+
+	if (node == NULL)
+		return false;
+	if (is_column((Expr *) node, use->number))
+	{
+		use->reads = true;
+		if (use->is_generated_time)
+			use->time = node;
+	}
+
+	call = snowid_time_call((Expr *) node);
+	if (call != NULL && is_column(snowid_argument(call, 0), use->number))
+		use->time = node;
+	if (snowid_is_call(node, "snowid_decode"))
+		use->decodes = true;
+	return expression_tree_walker(node, find_use, context);
+}
+
+/*
+ * Notes a key of an access path, or with "leader" SNOWID_TIME_LEADS and
+ * "is_condition" its condition, which a query on either form may imply.
+ */
+static void
+note_use(SnowidColumn *column, SnowidColumnId in_table, Node *expression,
+		 int leader, bool is_condition)
+{
+	ColumnUse use = {in_table.number, column->time_of != InvalidAttrNumber};
+
+	find_use(expression, &use);
+	column->indexed |= use.reads;
+	column->index_decodes |= use.reads && use.decodes;
+	if (use.time == NULL)
+		return;
+	if (is_condition || use.time == expression)
+		column->paths_to_time = bms_add_member(column->paths_to_time, leader);
+	if (is_condition || use.time != expression)
+		column->paths_to_calendar =
+			bms_add_member(column->paths_to_calendar, leader);
+}
+
+static void
+note_access_paths(SnowidColumn *column, Oid table)
+{
+	SnowidColumnId in_table = snowid_same_column(column->id, table);
+	ListCell *path_cell;
+	ListCell *key_cell;
+
+	/* Constraints rule out children of the older kind of partitioning. */
+	foreach (path_cell, snowid_access_paths(table, table != column->id.table))
+	{
+		SnowidAccessPath *path = lfirst(path_cell);
+		int leader = SNOWID_TIME_LEADS;
+
+		note_use(column, in_table, path->condition, leader, true);
+		foreach (key_cell, path->keys)
+		{
+			Var *key = lfirst(key_cell);
+
+			note_use(column, in_table, (Node *) key, leader, false);
+			if (foreach_current_index(key_cell) == 0 && IsA(key, Var))
+				leader =
+					snowid_same_column((SnowidColumnId){table, key->varattno},
+									   column->id.table)
+						.number;
+		}
+	}
+}
+
+/* Takes a zeroed column with its id. */
+void
+snowid_read_column(SnowidColumn *column)
+{
+	List *family = find_all_inheritors(column->id.table, NoLock, NULL);
+	bool generated_alike = true;
+	ListCell *cell;
+
+	column->tables = list_copy(family);
+	find_source(column);
+	read_generated_time(column);
+
+	foreach (cell, family)
+	{
+		Oid table = lfirst_oid(cell);
+
+		CHECK_FOR_INTERRUPTS();
+		note_access_paths(column, table);
+		column->foreign |= get_rel_relkind(table) == RELKIND_FOREIGN_TABLE;
+		if (column->time_of != InvalidAttrNumber)
+			generated_alike &= generates_alike(column, table);
+	}
+
+	/* Nothing holds a foreign table's rows to its definition. */
+	if (!generated_alike || column->foreign)
+		column->time_of = InvalidAttrNumber;
+}

@@ -1,0 +1,146 @@
+/*
+ * key_time.c
+ *		Recognizing an expression as the time of a table's key.
+ */
+#include "postgres.h"
+
+#include "access/sysattr.h"
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
+
+#include "planner/functions.h"
+#include "planner/key_time.h"
+#include "planner/layout_check.h"
+
+/* The call in snowid_time(...) or (snowid_decode(...)).created_at, or NULL. */
+FuncExpr *
+snowid_time_call(Expr *expression)
+{
+	FieldSelect *field = (FieldSelect *) expression;
+
+	if (snowid_is_call(expression, "snowid_time"))
+		return (FuncExpr *) expression;
+	if (IsA(field, FieldSelect) && field->fieldnum == 1 &&
+		snowid_is_call(field->arg, "snowid_decode"))
+		return (FuncExpr *) field->arg;
+	return NULL;
+}
+
+/* The column of the target that an expression is, or NULL. */
+Var *
+snowid_target_column(const SnowidTarget *target, Expr *expression)
+{
+	Var *column = (Var *) snowid_strip_relabel(expression);
+
+	return IsA(column, Var) && column->varno == target->index &&
+				   column->varlevelsup == 0 && column->varattno > 0
+			   ? column
+			   : NULL;
+}
+
+/*
+ * Whether an expression may be copied, and evaluated once for many rows of the
+ * target.  A subquery that runs only once is a Param by now.
+ */
+bool
+snowid_is_row_independent(const SnowidTarget *target, Expr *expression)
+{
+	Node *node = (Node *) expression;
+
+	return IsA(node, Const) ||
+		   (!bms_is_member((int) target->index,
+						   pull_varnos(target->root, node)) &&
+			!contain_volatile_functions(node) && !contain_subplans(node));
+}
+
+/* The copy keeps what outer joins have marked on the Var. */
+static Expr *
+sibling_key(const SnowidTarget *target, const Var *time, AttrNumber number)
+{
+	Var *key = copyObjectImpl(time);
+
+	key->varnosyn = target->index;
+	key->varattno = key->varattnosyn = number;
+	get_atttypetypmodcoll(target->table, number, &key->vartype, &key->vartypmod,
+						  &key->varcollid);
+	if (key->vartype == INT8OID)
+		return (Expr *) key;
+	return (Expr *) makeRelabelType((Expr *) key, INT8OID, -1, InvalidOid,
+									COERCE_IMPLICIT_CAST);
+}
+
+static bool
+match_generated_time(const SnowidTarget *target, const Var *column,
+					 SnowidKeyTime *time)
+{
+	if (column->vartype != TIMESTAMPTZOID)
+		return false;
+	time->column = snowid_describe_column(target->table, column->varattno);
+	if (time->column->time_of == InvalidAttrNumber)
+		return false;
+
+	/* Version 1.0's SQL keeps its behavior until the extension is updated. */
+	if (!OidIsValid(snowid_find_function("first_id")))
+		return false;
+
+	if (time->column->time_layout_omitted)
+		snowid_check_generated_time(target->root, time->column);
+	snowid_plan_depends_on(target->root, time->column);
+	time->key = sibling_key(target, column, time->column->time_of);
+	time->layout = (Expr *) time->column->time_layout;
+	return true;
+}
+
+bool
+snowid_match_key_time(const SnowidTarget *target, Expr *expression,
+					  SnowidKeyTime *time)
+{
+	Var *column = snowid_target_column(target, expression);
+	FuncExpr *call;
+
+	if (column != NULL)
+		return match_generated_time(target, column, time);
+
+	call = snowid_time_call(expression);
+	if (call == NULL)
+		return false;
+	time->key = linitial(call->args);
+	time->layout = lsecond(call->args);
+	column = snowid_target_column(target, time->key);
+	if (column == NULL || !snowid_is_row_independent(target, time->layout) ||
+		!snowid_may_execute(call->funcid))
+		return false;
+
+	time->column = snowid_describe_column(target->table, column->varattno);
+	return true;
+}
+
+/*
+ * Whether one of the user's own paths to the time might serve this query: the
+ * time comes first in it, or the query filters or sorts by what does.
+ */
+bool
+snowid_query_can_use(const SnowidTarget *target, const Bitmapset *paths)
+{
+	Query *query = target->root->parse;
+	Bitmapset *named = NULL;
+
+	if (bms_is_empty(paths))
+		return false;
+	if (bms_is_member(SNOWID_TIME_LEADS, paths))
+		return true;
+
+	pull_varattnos((Node *) query->jointree, target->index, &named);
+	pull_varattnos((Node *) get_sortgrouplist_exprs(query->sortClause,
+													query->targetList),
+				   target->index, &named);
+	for (int leader = -1; (leader = bms_next_member(paths, leader)) >= 0;)
+	{
+		if (bms_is_member(leader - FirstLowInvalidHeapAttributeNumber, named))
+			return true;
+	}
+	return false;
+}

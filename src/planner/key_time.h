@@ -1,0 +1,37 @@
+/*
+ * key_time.h
+ *		Recognizing an expression as the time of a table's key.
+ */
+#ifndef SNOWID_PLANNER_KEY_TIME_H
+#define SNOWID_PLANNER_KEY_TIME_H
+
+#include "planner/columns.h"
+
+/* The table, in a query's range table, whose turn it is to be rewritten. */
+typedef struct SnowidTarget
+{
+	PlannerInfo *root;
+	Index index;
+	Oid table;
+} SnowidTarget;
+
+/* An expression that equals snowid_time(key, layout). */
+typedef struct SnowidKeyTime
+{
+	Expr *key;	  /* a column of the target, as a bigint */
+	Expr *layout; /* the same for all of the target's rows */
+
+	/* The column that the expression names: the key, or a generated time. */
+	SnowidColumn *column;
+} SnowidKeyTime;
+
+extern FuncExpr *snowid_time_call(Expr *expression);
+extern Var *snowid_target_column(const SnowidTarget *target, Expr *expression);
+extern bool snowid_is_row_independent(const SnowidTarget *target,
+									  Expr *expression);
+extern bool snowid_match_key_time(const SnowidTarget *target, Expr *expression,
+								  SnowidKeyTime *time);
+extern bool snowid_query_can_use(const SnowidTarget *target,
+								 const Bitmapset *paths);
+
+#endif

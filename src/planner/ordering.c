@@ -1,0 +1,129 @@
+/*
+ * ordering.c
+ *		Sorting by the key where a query sorts by its time.
+ *
+ * Key order is time order with the ties broken.  So the key can stand in where
+ * ties may come in any order, or where the query breaks them by the key itself.
+ * PostgreSQL plans min() and max() as sorted subqueries, which come here too.
+ *
+ * The time stays in the target list, so a key outside the layout is still an
+ * error if its row is returned.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/parse_clause.h"
+#include "utils/typcache.h"
+
+#include "planner/functions.h"
+#include "planner/rewrites.h"
+
+/* Otherwise equal times must stay equal, or the key is gone before the sort. */
+static bool
+sorts_plain_rows(const Query *query)
+{
+	return query->sortClause != NIL &&
+		   query->limitOption != LIMIT_OPTION_WITH_TIES &&
+		   query->distinctClause == NIL && query->groupClause == NIL &&
+		   query->groupingSets == NIL && !query->hasAggs &&
+		   !query->hasWindowFuncs && !query->hasTargetSRFs;
+}
+
+/* The same direction for bigint, or InvalidOid for an operator of the user's. */
+static Oid
+key_operator(Oid time_operator)
+{
+	int wanted = TYPECACHE_LT_OPR | TYPECACHE_GT_OPR;
+	TypeCacheEntry *time = lookup_type_cache(TIMESTAMPTZOID, wanted);
+	TypeCacheEntry *key = lookup_type_cache(INT8OID, wanted);
+
+	if (time_operator == time->lt_opr)
+		return key->lt_opr;
+	return time_operator == time->gt_opr ? key->gt_opr : InvalidOid;
+}
+
+static Expr *
+sorted_expression(const Query *query, SortGroupClause *sort)
+{
+	return (Expr *) get_sortgroupclause_expr(sort, query->targetList);
+}
+
+static bool
+is_same_column(const SnowidTarget *target, Expr *one, Expr *other)
+{
+	Var *first = snowid_target_column(target, one);
+	Var *second = snowid_target_column(target, other);
+
+	return first != NULL && second != NULL &&
+		   first->varattno == second->varattno;
+}
+
+/* The key's entry in the target list, which is added if it is missing. */
+static TargetEntry *
+key_entry(PlannerInfo *root, Expr *key)
+{
+	TargetEntry *entry;
+	ListCell *cell;
+
+	foreach (cell, root->parse->targetList)
+	{
+		entry = lfirst_node(TargetEntry, cell);
+		if (equal(entry->expr, key))
+			return entry;
+	}
+
+	entry =
+		makeTargetEntry(copyObjectImpl(key),
+						(AttrNumber) (list_length(root->processed_tlist) + 1),
+						NULL, true);
+	if (root->parse->targetList != root->processed_tlist)
+		root->parse->targetList = lappend(root->parse->targetList, entry);
+	root->processed_tlist = lappend(root->processed_tlist, entry);
+	return entry;
+}
+
+void
+snowid_rewrite_ordering(const SnowidTarget *target)
+{
+	PlannerInfo *root = target->root;
+	Query *query = root->parse;
+	ListCell *cell;
+
+	if (!sorts_plain_rows(query))
+		return;
+
+	foreach (cell, query->sortClause)
+	{
+		SortGroupClause *sort = lfirst(cell);
+		ListCell *next_cell = lnext(query->sortClause, cell);
+		Oid direction = key_operator(sort->sortop);
+		SnowidKeyTime time;
+
+		if (!OidIsValid(direction) ||
+			!snowid_match_key_time(target, sorted_expression(query, sort),
+								   &time) ||
+			contain_var_clause((Node *) time.layout) ||
+			snowid_query_can_use(target, time.column->paths_to_time))
+			continue;
+
+		if (next_cell != NULL)
+		{
+			SortGroupClause *next = lfirst(next_cell);
+
+			if (next->sortop == direction &&
+				next->nulls_first == sort->nulls_first &&
+				is_same_column(target, sorted_expression(query, next),
+							   time.key))
+				query->sortClause =
+					foreach_delete_current(query->sortClause, cell);
+			continue;
+		}
+
+		sort->tleSortGroupRef = assignSortGroupRef(key_entry(root, time.key),
+												   root->processed_tlist);
+		sort->sortop = direction;
+		sort->eqop = lookup_type_cache(INT8OID, TYPECACHE_EQ_OPR)->eq_opr;
+	}
+}
