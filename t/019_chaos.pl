@@ -1,7 +1,8 @@
-# Clients in two databases and five layouts, under random clock steps, kills and failovers.
+# Clients in two databases and five layouts, under random clock steps, shortages, kills and
+# failovers, beside a reader that polls an outbox.
 #
 #   SNOWID_CHAOS_SEED    chooses the faults and the calls, but not their timing (default 1)
-#   SNOWID_CHAOS_FAULTS  how many faults to inject (default 10, one deal of the deck)
+#   SNOWID_CHAOS_FAULTS  how many faults to inject (default 13, one deal of the deck)
 #   SNOWID_CHAOS_IDS     the least number of IDs to check (default 1000000)
 use strict;
 use warnings;
@@ -18,7 +19,7 @@ use Test::More;
 use Time::HiRes qw(clock_gettime CLOCK_MONOTONIC);
 
 my $seed = $ENV{SNOWID_CHAOS_SEED} // 1;
-my $fault_count = $ENV{SNOWID_CHAOS_FAULTS} // 10;
+my $fault_count = $ENV{SNOWID_CHAOS_FAULTS} // 13;
 my $ids_per_fault = ($ENV{SNOWID_CHAOS_IDS} // 1_000_000) / $fault_count;
 
 # The checker unpacks IDs by these numbers, and not with snowid's decoders.
@@ -38,10 +39,10 @@ my %layouts;
 
 my @databases = qw(postgres second);
 my $checker = Checker->new(\%layouts);
-my $node = SnowidNode->primary('server_0', clock => 0, conf => <<~'CONF');
+my $node = SnowidNode->primary('server_0', clock => 0, sync_ms => 0, conf => <<~'CONF');
 	restart_after_crash = on
 	log_statement = none
-	max_connections = 20
+	max_connections = 30
 	shared_buffers = 16MB
 	wal_keep_size = 64MB
 	CONF
@@ -49,7 +50,7 @@ my ($worker_id, $offset, $highest_offset, $runs, $id_count) = (1, 0, 0, 0, 0);
 my (@errors, %injected);
 
 # The present run of the server: its clients, their calls, and the clock's steps.
-my ($clients, @last_began, @calls, @steps, $timer);
+my ($clients, @last_began, @calls, @steps, $timer, $believed_offset);
 
 # Apart from rand(), which the test modules also draw on.
 my $random_state = $seed;
@@ -64,8 +65,12 @@ sub random_below
 
 sub start_clients
 {
+	my $note_error = sub {
+		push @errors, grep { /ERROR:|PANIC:/ } shift;
+	};
 	my @commands;
 
+	$believed_offset = $offset;
 	@last_began = (0) x 4;
 	@calls = @steps = ();
 	for my $client (keys @last_began)
@@ -82,9 +87,16 @@ sub start_clients
 			$node->connstr($database), random_below(2**31),
 			encode_json(\%layouts)
 		  ],
-		  '>', IPC::Run::new_chunker, $receive, '2>', IPC::Run::new_chunker, sub {
-			push @errors, grep { /ERROR:|PANIC:/ } shift;
-		  };
+		  '>', IPC::Run::new_chunker, $receive, '2>', IPC::Run::new_chunker, $note_error;
+	}
+	for my $script ([ 'outbox_writer', 3 ], [ 'poller', 1 ])
+	{
+		push @commands, '&',
+		  [ qw(pgbench -n -T 3600 -f), "$FindBin::RealBin/chaos/$script->[0].sql",
+			'-c', $script->[1],
+			$node->connstr('postgres')
+		  ],
+		  '>&', IPC::Run::new_chunker, $note_error;
 	}
 	$timer =
 	  IPC::Run::timeout($PostgreSQL::Test::Utils::timeout_default, exception => 'clients stalled');
@@ -129,6 +141,7 @@ sub step_to
 	my $began = clock_gettime(CLOCK_MONOTONIC);
 
 	$highest_offset = max($highest_offset, $offset);
+	$believed_offset = max($believed_offset, $offset);
 	$node->set_clock($offset);
 	push @steps, [ $began, clock_gettime(CLOCK_MONOTONIC) ];
 	return;
@@ -145,7 +158,44 @@ sub step_back
 # Past the IDs so far, as a rule, so that the clock leads again.
 sub step_forward
 {
-	return step_to($highest_offset + 10 + random_below(300));
+	my $target = $highest_offset + 10 + random_below(300);
+
+	return step_to($target) if $target - $believed_offset < 1000;
+
+	# This run has seen only a clock that is far behind, and would doubt the step for long.
+	$node->stop;
+	end_server_run();
+	step_to($target);
+	$node->start;
+	return start_clients();
+}
+
+# It is not believed, so the checker's limit on ID times stays where it is.
+sub leap_briefly
+{
+	my $began = clock_gettime(CLOCK_MONOTONIC);
+
+	$node->step_clock($offset + 365 * 86_400);
+	run_clients();
+	$node->step_clock($offset);
+	push @steps, [ $began, clock_gettime(CLOCK_MONOTONIC) ];
+	return;
+}
+
+sub slow_the_disk
+{
+	$node->set_sync_ms(50 + random_below(400));
+	run_clients();
+	return $node->set_sync_ms(0);
+}
+
+sub overflow_the_lock_table
+{
+	$node->restart;
+	end_server_run();
+	$node->psql('postgres',
+		'SELECT count(pg_advisory_xact_lock(i)) FROM generate_series(1, 100000) i');
+	return start_clients();
 }
 
 sub restart_by
@@ -169,7 +219,8 @@ sub survivors
 sub fail_over
 {
 	my (%options) = @_;
-	my $standby = $node->copy('server_' . ($runs + 1), standby => 1, clock => $offset);
+	my $standby =
+	  $node->copy('server_' . ($runs + 1), standby => 1, clock => $offset, sync_ms => 0);
 
 	# Leaves the standby's clock and mark file behind.
 	step_forward();
@@ -201,6 +252,9 @@ sub fail_over
 my %faults = (
 	'step back' => \&step_back,
 	'step forward' => \&step_forward,
+	'brief leap' => \&leap_briefly,
+	'slow disk' => \&slow_the_disk,
+	'full lock table' => \&overflow_the_lock_table,
 	'restart' => sub { restart_by('restart') },
 	'immediate stop' => sub { restart_by('crash') },
 	'kill -9' => sub {
@@ -214,6 +268,8 @@ my @deck;
 
 $node->add_database('second');
 $node->sql('CREATE TABLE keys (layout text, id bigint)', $_) for @databases;
+$node->sql("CREATE TABLE $_ (id bigint PRIMARY KEY DEFAULT snowid_next())")
+  for qw(outbox polled plainly_polled);
 $checker->replace_server($worker_id, {});
 start_clients();
 
@@ -238,10 +294,22 @@ is($checker->violation('survivors'),
 is($checker->violation('time'), undef, 'times are neither early nor too late');
 is($checker->violation('fields'),
 	undef, 'IDs have the right worker and stay out of the backfill slice');
+$node->start;
+my %missed = map {
+	$_ => $node->sql(
+		"SELECT count(*) FROM outbox WHERE id < (SELECT max(id) FROM $_) AND NOT EXISTS (SELECT FROM $_ p WHERE p.id = outbox.id)"
+	)
+} qw(polled plainly_polled);
+my $polled = $node->sql('SELECT count(*) FROM polled');
+cmp_ok($polled, '>', 100, 'the poller gets on');
+is($missed{polled}, 0, 'and misses no row');
+cmp_ok($missed{plainly_polled}, '>', 0, 'as it does without the horizon');
 is("@errors", '', 'no call fails but by losing its server');
 
-my $summary = "seed $seed: $id_count IDs, $fault_count faults ("
-  . join(', ', map { "$_: $injected{$_}" } sort keys %injected) . ')';
+my $summary =
+	"seed $seed: $id_count IDs, $fault_count faults ("
+  . join(', ', map { "$_: $injected{$_}" } sort keys %injected)
+  . "); $polled rows polled, and $missed{plainly_polled} missed without the horizon";
 $ENV{SNOWID_CHAOS_FAULTS} ? diag $summary : note $summary;
 
 done_testing();

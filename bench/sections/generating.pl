@@ -156,7 +156,8 @@ sub memory
 		'memory',
 		['bytes'],
 		'shared' => sub {
-			sql($calls->(1) . q{SELECT size FROM pg_shmem_allocations WHERE name = 'snowid'});
+			local $ENV{PGHOST} = $ENV{MEMBER_HOST};
+			sql(q{SELECT size FROM pg_shmem_allocations WHERE name = 'snowid'});
 		},
 		"a backend's growth over 100 million calls" => sub {
 			my @bytes = sql($used . $calls->(1) . $used . $calls->(1e8) . $used);

@@ -37,7 +37,9 @@
 #include "storage/dsm_registry.h"
 
 #define SNOWID_HAVE_NAMED_SEGMENTS
+#define snowid_local_xid(process) ((process)->vxid.lxid)
 #else
+#define snowid_local_xid(process) ((process)->lxid)
 #define WaitEventExtensionNew(name) PG_WAIT_EXTENSION
 #endif
 
@@ -90,12 +92,20 @@ snowid_find_setting(const char *name)
 #include "common/pg_prng.h"
 
 #define snowid_set_string(value, text) ((value).sval = *makeString(text))
+#define snowid_max_backends() MaxBackends
 #define snowid_random() pg_prng_uint32(&pg_global_prng_state)
 
 /* Have "request" called when the postmaster sizes shared memory. */
 #define SNOWID_ON_SHMEM_REQUEST(request, previous)                             \
 	((previous) = shmem_request_hook, shmem_request_hook = (request))
 #else
+#include "postmaster/autovacuum.h"
+#include "replication/walsender.h"
+
+/* MaxBackends is not set yet when shared memory is requested. */
+#define snowid_max_backends()                                                  \
+	(MaxConnections + autovacuum_max_workers + 1 + max_worker_processes +      \
+	 max_wal_senders)
 #define snowid_set_string(value, text) ((value) = *makeString(text))
 #define snowid_random() ((uint32) random())
 #define SNOWID_ON_SHMEM_REQUEST(request, previous) (request)()

@@ -31,7 +31,8 @@ typedef struct Plan
 	SnowidMarks marks;
 	SnowidWorkerRange range;
 	int64 identity;
-	SnowidExpected counter; /* as read */
+	uint64 counter;			 /* as read */
+	SnowidPosition position; /* of the step */
 	int64 clock_us;
 	int64 clock_ms;
 	SnowidStep step;
@@ -68,6 +69,7 @@ check_range(const SnowidLayout *layout, int64 ms)
 static Plan
 make_plan(const SnowidLayout *layout, SnowidCounter *counter)
 {
+	SnowidPosition found;
 	Plan plan;
 
 	for (plan.marks = snowid_marks_read(); snowid_era_is_reset(plan.marks.era);
@@ -79,22 +81,32 @@ make_plan(const SnowidLayout *layout, SnowidCounter *counter)
 							 snowid_settings.datacenter_id, "snowid.");
 
 	/* The counter first: an older clock would make its lead look larger. */
-	plan.counter = pg_atomic_read_u64(&counter->next);
+	found = snowid_counter_position(counter);
+	plan.counter = found.value;
 	plan.clock_us = snowid_clock_us();
 	plan.clock_ms = plan.clock_us / USECS_PER_MS;
+
+	/* Within a tick, another identity's IDs could sort below those made so far.
+	 */
+	plan.position = (SnowidPosition){0, plan.range.worker_id,
+									 snowid_settings.datacenter_id};
+	if (found.worker_id != plan.position.worker_id ||
+		found.datacenter_id != plan.position.datacenter_id)
+		found.value |= snowid_field_size(layout->sequence) - 1;
 
 	snowid_marks_check_inherited(plan.marks, plan.range.worker_id,
 								 plan.clock_ms);
 	for (int64 floor_ms = Max(plan.marks.floor_ms, plan.range.from_ms);;)
 	{
 		plan.marks.floor_ms = floor_ms;
-		plan.step = snowid_core_step(layout, plan.counter, plan.clock_ms,
+		plan.step = snowid_core_step(layout, found.value, plan.clock_ms,
 									 floor_ms, snowid_random());
 		plan.step_ms = plan.step.unix_tick * layout->tick_ms;
 		floor_ms = snowid_resets_skip(plan.range.worker_id, plan.step_ms);
 		if (floor_ms == 0)
 			break;
 	}
+	plan.position.value = snowid_core_counter(layout, plan.step);
 	check_range(layout, plan.step_ms);
 	return plan;
 }
@@ -210,10 +222,17 @@ snowid_generate_run(SnowidGenerator *generator, int64 *count)
 			!snowid_worker_range_stands(plan.range))
 			continue;
 
-		first = snowid_core_counter(layout, plan.step);
+		/* A horizon that missed our hold has read no higher floor than this. */
+		snowid_hold(snowid_counter_number(counter), plan.position,
+					plan.step_ms);
+		if (snowid_atomic_read(&snowid_shared()->floor_ms) >
+			plan.marks.floor_ms)
+			continue;
+
+		first = plan.position.value;
 		room = snowid_live_per_tick(layout) - plan.step.sequence;
-		if (pg_atomic_compare_exchange_u64(&counter->next, &plan.counter,
-										   first + Min(*count, room)))
+		plan.position.value += Min(*count, room);
+		if (snowid_counter_swap(counter, plan.counter, plan.position))
 			break;
 	}
 
@@ -222,7 +241,7 @@ snowid_generate_run(SnowidGenerator *generator, int64 *count)
 					 plan.identity, plan.step.sequence);
 
 	generator->clock_stamp = clock_stamp;
-	generator->statement_start = GetCurrentStatementStartTimestamp();
+	generator->statement_stamp = snowid_statement_stamp();
 	generator->counter = &counter->next;
 	generator->expected = first + *count;
 	generator->tick_end = first + room;

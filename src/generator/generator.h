@@ -9,6 +9,7 @@
 #include "port/atomics.h"
 
 #include "base/compat.h"
+#include "generator/holds.h"
 #include "layout/layout.h"
 #include "state/clock.h"
 
@@ -22,7 +23,7 @@ typedef struct SnowidGenerator
 {
 	SnowidLayout layout;
 	uint64 clock_stamp;
-	TimestampTz statement_start;
+	uint64 statement_stamp;
 	pg_atomic_uint64 *counter;
 	uint64 expected; /* the counter, unless another caller has moved it */
 	uint64 tick_end; /* the counter, when the tick is full */
@@ -31,14 +32,20 @@ typedef struct SnowidGenerator
 
 extern int64 snowid_generate_run(SnowidGenerator *generator, int64 *count);
 
+/* Changes with the statement, and with the transaction, as in a procedure. */
+static inline uint64
+snowid_statement_stamp(void)
+{
+	return (uint64) GetCurrentStatementStartTimestamp() + snowid_holds_ended;
+}
+
 static pg_attribute_always_inline int64
 snowid_generate(SnowidGenerator *generator)
 {
 	int64 count;
 
 	if (likely(generator->clock_stamp == snowid_clock_stamp() &&
-			   generator->statement_start ==
-				   GetCurrentStatementStartTimestamp()))
+			   generator->statement_stamp == snowid_statement_stamp()))
 	{
 		/* Guessing, not reading, fetches a contended cache line only once. */
 		SnowidExpected value = generator->expected;

@@ -5,10 +5,13 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/xlog.h"
 #include "funcapi.h"
 #include "utils/builtins.h"
+#include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
+#include "generator/holds.h"
 #include "generator/identity.h"
 #include "mark/mark.h"
 #include "registry/lease.h"
@@ -30,6 +33,9 @@ enum Column
 	LEASE_ENDS_AT,
 	LEASE_ERROR,
 	DOUBTED_STEP,
+	HORIZON_LAG,
+	HORIZON_PID,
+	HORIZON_XID,
 	COLUMN_COUNT
 };
 
@@ -113,6 +119,36 @@ put_clock(Row *row)
 		put_interval(row, DOUBTED_STEP, doubted_us);
 }
 
+static void
+keep_earliest(const SnowidHold *hold, void *context)
+{
+	SnowidHold *earliest = context;
+
+	if (!OidIsValid(earliest->database) ||
+		snowid_hold_earliest_ms(hold) < snowid_hold_earliest_ms(earliest))
+		*earliest = *hold;
+}
+
+static void
+put_horizon(Row *row)
+{
+	SnowidHold hold = {0};
+	int64 lag_ms = 0;
+
+	if (RecoveryInProgress())
+		return;
+	(void) snowid_visit_holds(GetActiveSnapshot(), keep_earliest, &hold);
+	if (OidIsValid(hold.database))
+		lag_ms =
+			snowid_clock_us() / USECS_PER_MS - snowid_hold_earliest_ms(&hold);
+	put_interval(row, HORIZON_LAG, Max(lag_ms, 0) * USECS_PER_MS);
+	if (hold.pid != 0)
+		put(row, HORIZON_PID, Int32GetDatum(hold.pid));
+	else if (FullTransactionIdIsValid(hold.xid))
+		put(row, HORIZON_XID,
+			TransactionIdGetDatum(XidFromFullTransactionId(hold.xid)));
+}
+
 PG_FUNCTION_INFO_V1(snowid_status);
 Datum
 snowid_status(PG_FUNCTION_ARGS)
@@ -124,6 +160,7 @@ snowid_status(PG_FUNCTION_ARGS)
 	memset(row.nulls, true, sizeof(row.nulls));
 	put_identity(&row);
 	put_clock(&row);
+	put_horizon(&row);
 	put_count(&row, BORROWED_TICKS, &shared->borrowed_ticks);
 	put_count(&row, WAITS, &shared->waits);
 	put_count(&row, BACKWARD_CLOCK_STEPS, &shared->backward_clock_steps);

@@ -51,6 +51,7 @@ snowid_marks_read(void)
 	 */
 	marks.floor_ms = snowid_atomic_read(&snowid_shared()->floor_ms);
 
+	marks.database_ms = database.mark_ms;
 	if (snowid_mark_is_ours(database))
 		marks.covered_ms = Min(database.mark_ms, server_mark_ms);
 	else if (database.mark_ms > marks.floor_ms)

@@ -12,8 +12,9 @@
 typedef struct SnowidMarks
 {
 	uint32 era;
-	int64 floor_ms;	  /* earlier writers may have used any time before this */
-	int64 covered_ms; /* times before this are safe to use without a write */
+	int64 floor_ms;	   /* earlier writers may have used any time before this */
+	int64 covered_ms;  /* times before this are safe to use without a write */
+	int64 database_ms; /* the database's mark, whoever wrote it */
 	SnowidDatabaseMark inherited; /* the floor, if the database alone has it */
 } SnowidMarks;
 

@@ -7,17 +7,54 @@
  */
 #include "postgres.h"
 
+#include "access/twophase.h"
+
 #include "base/compat.h"
-#include "layout/type.h"
 #include "state/clock.h"
 #include "state/segment.h"
 #include "state/shared.h"
 
-static const int64 tick_lengths_ms[SNOWID_TICK_KINDS] = {1, 10, 100, 1000};
-
 static SnowidShared *attached;
 static void (*previous_request_hook)(void);
 static shmem_startup_hook_type previous_startup_hook;
+
+/* Transactions that end together are in no known order, so they need room too. */
+uint64
+snowid_ring_size(void)
+{
+	return SNOWID_ENDED_HOLDS + snowid_max_backends() + max_prepared_xacts;
+}
+
+static Size
+open_holds_size(void)
+{
+	return offsetof(SnowidHolds, slots) +
+		   (snowid_max_backends() + max_prepared_xacts) * sizeof(SnowidHold);
+}
+
+/* The holds follow the fixed part. */
+static Size
+shared_size(void)
+{
+	return CACHELINEALIGN(sizeof(SnowidShared)) + open_holds_size() +
+		   snowid_ring_size() * sizeof(SnowidHold);
+}
+
+static SnowidHolds *
+holds_of(SnowidShared *shared)
+{
+	return (SnowidHolds *) ((char *) shared +
+							CACHELINEALIGN(sizeof(SnowidShared)));
+}
+
+/* The ring needs no clearing, since only what was written is read. */
+static void
+initialize_holds(SnowidHolds *holds)
+{
+	memset(holds, 0, open_holds_size());
+	LWLockInitialize(&holds->lock, LWLockNewTrancheId("SnowidHorizon"));
+	pg_atomic_init_u64(&holds->ended_count, 0);
+}
 
 static void
 initialize_mark(SnowidMarkState *mark)
@@ -40,14 +77,10 @@ initialize(void *memory)
 	SnowidShared *shared = memory;
 
 	memset(shared, 0, sizeof(SnowidShared));
-	for (int i = 0; i < SNOWID_COUNTERS; i++)
-	{
-		pg_atomic_init_u64(&shared->counters[i].next, 0);
-		pg_atomic_init_u64(&shared->counters[i].pace_offset_us, 0);
-		pg_atomic_init_u64(&shared->counters[i].next_end_log_us, 0);
-	}
+	snowid_initialize_counters(shared->counters);
 	pg_atomic_init_u64(&shared->floor_ms, 0);
 	initialize_mark(&shared->mark);
+	initialize_holds(holds_of(shared));
 	SpinLockInit(&shared->lease.mutex);
 	SpinLockInit(&shared->belief_mutex);
 	shared->belief = snowid_first_belief();
@@ -63,7 +96,7 @@ request_space(void)
 {
 	if (previous_request_hook)
 		previous_request_hook();
-	RequestAddinShmemSpace(sizeof(SnowidShared));
+	RequestAddinShmemSpace(shared_size());
 }
 
 static void
@@ -73,8 +106,7 @@ create_at_startup(void)
 
 	if (previous_startup_hook)
 		previous_startup_hook();
-	attached =
-		ShmemInitStruct(SNOWID_SHARED_NAME, sizeof(SnowidShared), &found);
+	attached = ShmemInitStruct(SNOWID_SHARED_NAME, shared_size(), &found);
 	if (!found)
 		initialize(attached);
 }
@@ -91,52 +123,12 @@ SnowidShared *
 snowid_shared(void)
 {
 	if (unlikely(attached == NULL))
-		attached = snowid_attach_segment(sizeof(SnowidShared), initialize);
+		attached = snowid_attach_segment(shared_size(), initialize);
 	return attached;
 }
 
-SnowidCounter *
-snowid_counter_for(const SnowidLayout *layout)
+SnowidHolds *
+snowid_holds(void)
 {
-	int width = layout->sequence.bits - SNOWID_MIN_SEQUENCE_BITS;
-
-	for (int kind = 0; kind < SNOWID_TICK_KINDS; kind++)
-	{
-		if (tick_lengths_ms[kind] == layout->tick_ms)
-			return &snowid_shared()->counters[width * SNOWID_TICK_KINDS + kind];
-	}
-	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg("cannot generate IDs in layout \"%s\"",
-				   snowid_layout_name(layout)),
-			errdetail("A layout with that tick can only be read."),
-			errhint("Use a tick of 1ms, 10ms, 100ms or 1s."));
-	pg_unreachable();
-}
-
-/* The start of the latest tick that any counter has opened. */
-int64
-snowid_latest_tick_ms(void)
-{
-	int64 latest_ms = 0;
-
-	for (int i = 0; i < SNOWID_COUNTERS; i++)
-	{
-		int bits = SNOWID_MIN_SEQUENCE_BITS + i / SNOWID_TICK_KINDS;
-		uint64 next = pg_atomic_read_u64(&snowid_shared()->counters[i].next);
-
-		latest_ms = Max(latest_ms, (int64) (next >> bits) *
-									   tick_lengths_ms[i % SNOWID_TICK_KINDS]);
-	}
-	return latest_ms;
-}
-
-/*
- * For a reset.  The era is a value long past that no counter has held, so every
- * swap that was prepared before the reset fails.
- */
-void
-snowid_restart_counters(uint32 era)
-{
-	for (int i = 0; i < SNOWID_COUNTERS; i++)
-		pg_atomic_exchange_u64(&snowid_shared()->counters[i].next, era);
+	return holds_of(snowid_shared());
 }

@@ -4,7 +4,8 @@
  *
  * Locking: counters and statistics are atomics.  The mark file's lock is held
  * across a sync, so nothing else may need it, and no relation is opened under
- * it.  The marks, the lease and the belief each have a spinlock, never nested.
+ * it.  The marks, the lease, the belief and each counter have a spinlock, never
+ * nested.  The holds have an LWLock, under which PostgreSQL's own may be taken.
  */
 #ifndef SNOWID_SHARED_H
 #define SNOWID_SHARED_H
@@ -14,6 +15,7 @@
 
 #include "layout/layout.h"
 #include "state/core_clock.h"
+#include "state/shared_holds.h"
 #include "state/shared_lease.h"
 #include "state/shared_mark.h"
 
@@ -30,6 +32,11 @@ typedef union SnowidCounter
 		pg_atomic_uint64 next;			 /* see core.h */
 		pg_atomic_uint64 pace_offset_us; /* see snowid_core_delay_us() */
 		pg_atomic_uint64 next_end_log_us;
+
+		/* The identity of the open tick.  The lock ties it to the value. */
+		slock_t mutex;
+		int worker_id;
+		int datacenter_id;
 	};
 	char pad[PG_CACHE_LINE_SIZE];
 } SnowidCounter;
@@ -56,7 +63,16 @@ typedef struct SnowidShared
 
 extern void snowid_request_shared(void);
 extern SnowidShared *snowid_shared(void);
+extern SnowidHolds *snowid_holds(void);
+extern uint64 snowid_ring_size(void);
+
+/* counters.c */
+extern void snowid_initialize_counters(SnowidCounter *counters);
 extern SnowidCounter *snowid_counter_for(const SnowidLayout *layout);
+extern int snowid_counter_number(const SnowidCounter *counter);
+extern SnowidPosition snowid_counter_position(SnowidCounter *counter);
+extern bool snowid_counter_swap(SnowidCounter *counter, uint64 expected,
+								SnowidPosition next);
 extern int64 snowid_latest_tick_ms(void);
 extern void snowid_restart_counters(uint32 era);
 
