@@ -104,8 +104,8 @@ snowid_define_settings(void)
 	DefineCustomStringVariable(SNOWID_RESETS_SETTING,
 							   "Holds the record of snowid_reset_clock().",
 							   NULL, &resets_at_connection, "", PGC_SUSET,
-							   GUC_NO_SHOW_ALL | GUC_DISALLOW_IN_FILE |
-								   GUC_ALLOW_IN_PARALLEL,
+							   GUC_NO_SHOW_ALL | GUC_NOT_IN_SAMPLE |
+								   GUC_DISALLOW_IN_FILE | GUC_ALLOW_IN_PARALLEL,
 							   NULL, NULL, NULL);
 
 	MarkGUCPrefixReserved("snowid");
