@@ -31,13 +31,14 @@ sub install
 	return;
 }
 
-# A connection that has loaded this release, and has not generated yet.
+# A connection that has loaded this release, and has not generated yet.  Each release has a
+# database of its own, since within one the database's mark hides a second counter.
 sub connection
 {
 	my ($release) = @_;
 
 	install($release);
-	my $session = $node->background_psql('postgres', on_error_stop => 0);
+	my $session = $node->background_psql($release, on_error_stop => 0);
 	$session->query_safe("LOAD 'snowid'");
 	return $session;
 }
@@ -75,6 +76,8 @@ $node->sql(<<~"SQL");
 	    GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;
 	    RETURN concat_ws(' | ', SQLSTATE, SQLERRM, hint);
 	END \$\$;
+	CREATE DATABASE old TEMPLATE postgres;
+	CREATE DATABASE new TEMPLATE postgres;
 	SQL
 
 for my $order ([qw(old new)], [qw(new old)])
@@ -111,7 +114,7 @@ subtest 'with the old library preloaded' => sub {
 
 subtest 'after a restart' => sub {
 	restart_with('new');
-	$node->sql('ALTER EXTENSION snowid UPDATE');
+	$node->sql('ALTER EXTENSION snowid UPDATE', 'new');
 	my $session = connection('new');
 
 	is(take($session), '', 'the new library generates');
