@@ -53,6 +53,23 @@ SELECT release(token, '2001-01-01 00:00:00.0001') FROM claim('precise', '1 min',
 SELECT ids_from, release(token, 'infinity') FROM claim('greedy', '1 min', 60, 60);
 SELECT ids_from < now() + '2 min' AS as_granted FROM claim('next', '1 min', 60, 60);
 
+-- A free ID comes before a takeover even if its times are used further ahead.
+SELECT worker_id FROM claim('twin', '1 min', 70, 70);
+SELECT release(token) FROM claim('fast clock', '1 min', 71, 71, ids_until => now() + '30 min');
+SELECT worker_id FROM claim('twin', '1 min', 70, 71, restarted => true);
+
+-- A reservation waits for a holder whose clock is behind, and ends a lease that has expired.
+SELECT worker_id FROM claim('slow clock', '1 min', 80, 80, ids_until => '2001-01-01');
+SELECT error_of($$SELECT reserve(80, 'too soon')$$);
+SELECT token AS expired_token FROM claim('quiet', '1 ms', 81, 81, ids_until => '2001-01-01') \gset
+SELECT pg_sleep(0.002);
+SELECT reserve(81, 'in time');
+SELECT error_of(format('SELECT renew(%L)', :'expired_token'));
+
+-- The table that every role may read does not give a token away.
+SELECT token AS secret FROM claim('private', '1 min', 90, 90) \gset
+SELECT token_hash = sha256(uuid_send(:'secret')) AS hashed FROM snowid_internal.leases WHERE worker_id = 90;
+
 -- The range may be as wide as an integer.
 SELECT worker_id FROM claim('widest', '1 min', 2147483647, 2147483647);
 SELECT worker_id FROM claim('widest', '1 min', 1000, 2147483647);
