@@ -1,6 +1,6 @@
 EXTENSION = snowid
 MODULE_big = snowid
-DATA = snowid--1.0.sql
+DATA = snowid--1.0.sql snowid--1.0.control
 DATA_built = snowid--1.1.sql snowid--1.0--1.1.sql
 PGFILEDESC = "snowid - Snowflake IDs"
 
@@ -35,8 +35,7 @@ object_folders:
 # an upgrade has from_1.0.sql; either comes first in its folder.
 folder_sql = $(call matching,src/$(1)/*.once.sql src/$(1)/from_1.0.sql) \
 	$(filter-out %.once.sql %/from_1.0.sql,$(call matching,src/$(1)/*.sql))
-ALL_SQL = $(addprefix src/base/,script_start.sql schema.once.sql from_1.0.sql privileges.sql \
-		schema_privileges.once.sql) \
+ALL_SQL = $(addprefix src/base/,script_start.sql schema.once.sql privileges.sql schema_privileges.once.sql) \
 	$(foreach folder,$(filter-out base,$(FOLDERS)),$(call folder_sql,$(folder))) \
 	src/base/script_end.sql
 

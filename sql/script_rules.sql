@@ -100,8 +100,7 @@ CREATE EVENT TRIGGER favor_decoys ON ddl_command_start EXECUTE FUNCTION favor_de
 \set SHOW_CONTEXT never
 SAVEPOINT planted;
 
--- Before an install, no decoy can name the extension's type.  The leases' CHECK is as
--- 1.0 made it; its operator matches exactly, so no real decoy can win there.
+-- Before an install, no decoy can name the extension's type.
 CALL pg_temp.plant_overloads('"any"');
 CREATE EXTENSION snowid SCHEMA planted;
 TABLE bindings;

@@ -82,6 +82,9 @@ subtest 'pg_rewind and failing back' => sub {
 		'pg_rewind succeeds'
 	);
 
+	# The rewound server needs WAL that a stepped clock can keep the WAL writer from flushing.
+	$new->sql('CHECKPOINT');
+
 	$old->append_conf('postgresql.conf', 'port = ' . $old->port);
 	$old->enable_streaming($new);
 	$old->set_clock(0);

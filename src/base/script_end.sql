@@ -15,5 +15,6 @@ END
 $$;
 CALL snowid_internal.open_helpers();
 
-DROP PROCEDURE snowid_internal.open_helpers, snowid_internal.initial_privileges;
+DROP PROCEDURE snowid_internal.open_helpers, snowid_internal.initial_privileges,
+    snowid_internal.grant_to_owner;
 DROP TABLE snowid_internal.older_objects;

@@ -8,20 +8,5 @@ COMMENT ON FUNCTION snowid_internal.may_backfill() IS 'EXECUTE on this lets a ro
 ALTER FUNCTION snowid_internal.may_backfill() OWNER TO pg_database_owner;
 CALL snowid_internal.initial_privileges('snowid_internal.may_backfill()'::regprocedure);
 
--- The owner restores and empties the table, with INSERT, DELETE and TRUNCATE.  In an upgrade,
--- GRANT would record a DBA's grants as the extension's own, so this adds just the one entry.
-CREATE PROCEDURE snowid_internal.open_backfill_to_owner()
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
-AS $$
-DECLARE
-    ledger oid := 'snowid_internal.backfill'::regclass;
-    entry aclitem := format('pg_database_owner=adD/%s', relowner::regrole)::aclitem
-                     FROM pg_class WHERE oid = ledger;
-BEGIN
-    UPDATE pg_class SET relacl = relacl || entry WHERE oid = ledger AND NOT relacl @> entry;
-    UPDATE pg_init_privs SET initprivs = initprivs || entry
-    WHERE (classoid, objoid, objsubid) = ('pg_class'::regclass, ledger, 0) AND NOT initprivs @> entry;
-END
-$$;
-CALL snowid_internal.open_backfill_to_owner();
-DROP PROCEDURE snowid_internal.open_backfill_to_owner();
+-- The owner restores and empties the table.
+CALL snowid_internal.grant_to_owner('INSERT, DELETE, TRUNCATE', 'snowid_internal.backfill'::regclass);

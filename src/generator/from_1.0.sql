@@ -7,3 +7,8 @@ CREATE OR REPLACE VIEW snowid_status AS
            NULL::text AS identity_source, NULL::timestamptz AS lease_ends_at,
            NULL::text AS lease_error;
 DROP FUNCTION snowid_internal.status();
+
+COMMENT ON TABLE snowid_internal.backfill IS 'the IDs that snowid_at has used';
+
+-- ALTER SEQUENCE has cleared the mark's tag, so vouch for it again.
+SELECT snowid_internal.raise_mark_past(0, 'default');

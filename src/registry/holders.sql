@@ -13,6 +13,7 @@ CREATE TABLE IF NOT EXISTS snowid_internal.holders (
 );
 COMMENT ON TABLE snowid_internal.holders IS 'who last held each worker ID';
 CALL snowid_internal.initial_privileges('snowid_internal.holders'::regclass);
+CALL snowid_internal.grant_to_owner('SELECT, DELETE, TRUNCATE', 'snowid_internal.holders'::regclass);
 
 CREATE OR REPLACE FUNCTION snowid_internal.record_holder(worker_id integer, holder text, address inet)
     RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp

@@ -6,7 +6,7 @@ CALL snowid_internal.initial_privileges('snowid_registry'::regnamespace);
 
 -- A free ID keeps its row, for ids_until.  A reserved one never expires.
 CREATE TABLE snowid_internal.leases (
-    worker_id integer PRIMARY KEY CHECK (worker_id >= 0),
+    worker_id integer PRIMARY KEY CHECK (worker_id OPERATOR(pg_catalog.>=) 0),
     holder text, -- NULL, like the address, except in a dump; see holders.sql
     address inet,
     token_hash bytea UNIQUE, -- hashed, because every role may read this table

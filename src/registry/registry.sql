@@ -12,6 +12,11 @@ CREATE OR REPLACE VIEW snowid_registry.leases AS
     WHERE expires_at OPERATOR(pg_catalog.>) snowid_internal.believed_time();
 COMMENT ON VIEW snowid_registry.leases IS 'who holds which worker ID, and until when';
 CALL snowid_internal.initial_privileges('snowid_registry.leases'::regclass);
+CALL snowid_internal.grant_to_owner('SELECT', 'snowid_registry.leases'::regclass);
+
+-- The database's owner may run the registry, restore it and empty it.
+CALL snowid_internal.grant_to_owner('USAGE', 'snowid_registry'::regnamespace);
+CALL snowid_internal.grant_to_owner('INSERT, DELETE, TRUNCATE', 'snowid_internal.leases'::regclass);
 
 CREATE OR REPLACE FUNCTION snowid_internal.token_hash(token uuid) RETURNS bytea
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
@@ -76,6 +81,7 @@ END
 $$;
 COMMENT ON FUNCTION snowid_registry.renew IS 'extends a lease';
 CALL snowid_internal.initial_privileges('snowid_registry.renew'::regproc);
+CALL snowid_internal.grant_to_owner('EXECUTE', 'snowid_registry.renew'::regproc);
 
 -- False if another transaction has the row, and is slow to commit.  Otherwise the
 -- ID is taken, unless a claim, renewal or reservation has got there first.
@@ -147,6 +153,7 @@ END
 $$;
 COMMENT ON FUNCTION snowid_registry.claim IS 'leases a free worker ID in a range';
 CALL snowid_internal.initial_privileges('snowid_registry.claim'::regproc);
+CALL snowid_internal.grant_to_owner('EXECUTE', 'snowid_registry.claim'::regproc);
 
 CREATE OR REPLACE FUNCTION snowid_registry.release(token uuid, used_until timestamptz DEFAULT NULL)
     RETURNS boolean
@@ -164,6 +171,7 @@ $$;
 COMMENT ON FUNCTION snowid_registry.release IS
     'ends a lease, giving back ID times from used_until on; false if there was none';
 CALL snowid_internal.initial_privileges('snowid_registry.release'::regproc);
+CALL snowid_internal.grant_to_owner('EXECUTE', 'snowid_registry.release'::regproc);
 
 CREATE OR REPLACE FUNCTION snowid_registry.reserve(worker_id integer, holder text) RETURNS void
     LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
@@ -196,6 +204,7 @@ END
 $$;
 COMMENT ON FUNCTION snowid_registry.reserve IS 'keeps a configured worker ID from being leased';
 CALL snowid_internal.initial_privileges('snowid_registry.reserve'::regproc);
+CALL snowid_internal.grant_to_owner('EXECUTE', 'snowid_registry.reserve'::regproc);
 
 CREATE OR REPLACE FUNCTION snowid_registry.unreserve(worker_id integer) RETURNS boolean
     LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
@@ -212,3 +221,4 @@ $$;
 COMMENT ON FUNCTION snowid_registry.unreserve IS
     'returns a reserved worker ID to the pool; false if it was not reserved';
 CALL snowid_internal.initial_privileges('snowid_registry.unreserve'::regproc);
+CALL snowid_internal.grant_to_owner('EXECUTE', 'snowid_registry.unreserve'::regproc);

@@ -1,2 +1,0 @@
--- Reworded, on an object that the upgrade does not replace.
-COMMENT ON TABLE snowid_internal.backfill IS 'the IDs that snowid_at has used';

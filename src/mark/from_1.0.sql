@@ -1,0 +1,1 @@
+ALTER SEQUENCE snowid_internal.mark INCREMENT -1;
