@@ -49,6 +49,25 @@ subtest 'a release reads the mark only once the lease is gone' => sub {
 	$node->stop;
 };
 
+subtest 'a shutdown during a renewal, with no connection left' => sub {
+	my $node = member('interrupted', 10, 10, lease => '10s');
+
+	$registry->await(
+		q{SELECT count(*) = 1 FROM pg_stat_activity WHERE usename = 'member' AND query LIKE '%connlimit%'}
+	);
+	my ($worker) = lease_worker_of($node);
+	my $debugger = Debugger->break_at($worker, 'snowid_registry_call');
+	$debugger->await_stop;
+	$registry->sql('ALTER ROLE member CONNECTION LIMIT 0');
+	my $log_size = -s $node->logfile;
+	kill 'TERM', $worker;
+	$debugger->resume;
+	$node->wait_for_log(qr/exited with exit code 1/, $log_size);
+	is(held(10, 10), '', 'still releases the lease');
+	$node->stop;
+	$registry->sql('ALTER ROLE member CONNECTION LIMIT -1');
+};
+
 subtest 'a reset while a renewal is on its way back' => sub {
 	my $node = member('resetting', 4, 9, clock => 86_400, lease => '10s');
 	my $session = $node->background_psql('postgres');

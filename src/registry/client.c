@@ -28,11 +28,14 @@
 #define MIN_TURN_MS 2000
 #define MAX_TURN_MS 8000
 
+/* A call that a shutdown cut short would cost the spare, and so the release. */
+#define SHUTDOWN_GRACE_US USECS_PER_SEC
+
 typedef struct Call
 {
 	PGconn *connection;
 	int64 deadline_us;
-	bool ends_on_shutdown;
+	int64 shutdown_deadline_us;
 	const char *warning;
 } Call;
 
@@ -71,17 +74,22 @@ note_warning(void *call, const PGresult *notice)
 					 PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY));
 }
 
-/* False if time ran out, or the server is stopping. */
+/* False if time ran out. */
 static bool
-await_socket(const Call *call, int events)
+await_socket(Call *call, int events)
 {
 	for (;;)
 	{
-		int64 remaining_ms =
-			(call->deadline_us - snowid_monotonic_us()) / USECS_PER_MS;
+		int64 now_us = snowid_monotonic_us();
+		int64 remaining_ms;
 
-		if (remaining_ms <= 0 ||
-			(call->ends_on_shutdown && ShutdownRequestPending))
+		if (ShutdownRequestPending)
+			call->shutdown_deadline_us =
+				Min(call->shutdown_deadline_us, now_us + SHUTDOWN_GRACE_US);
+		remaining_ms =
+			(Min(call->deadline_us, call->shutdown_deadline_us) - now_us) /
+			USECS_PER_MS;
+		if (remaining_ms <= 0)
 			return false;
 		if (WaitLatchOrSocket(MyLatch,
 							  events | WL_LATCH_SET | WL_TIMEOUT |
@@ -193,7 +201,7 @@ read_result(const Call *call, const PGresult *result, int reply_count,
 
 /* Reads to the end: the row arrives before the commit, which may yet fail. */
 static const char *
-receive(const Call *call, int reply_count, int64 *reply)
+receive(Call *call, int reply_count, int64 *reply)
 {
 	const char *failure = NULL;
 
@@ -260,7 +268,7 @@ snowid_registry_call(const char *query, int parameter_count,
 					 const char *const *parameters, int reply_count,
 					 int64 *reply, int timeout_ms)
 {
-	Call call = {.ends_on_shutdown = !ShutdownRequestPending};
+	Call call = {.shutdown_deadline_us = PG_INT64_MAX};
 	const char *failure = connect_to_registry(&call, timeout_ms);
 	bool on_spare = failure != NULL && spare != NULL &&
 					strstr(failure, TOO_MANY_CONNECTIONS) != NULL;
