@@ -124,6 +124,7 @@ CREATE TABLE audit (category_id int, "oldUserId" int, user_ids int[], author int
                     user_id bigint, id int, paid int, category_count int);
 CREATE FUNCTION takes(p_category_id int, amount int) RETURNS void LANGUAGE sql AS '';
 CREATE FUNCTION unnamed(int) RETURNS void LANGUAGE sql AS 'DELETE FROM categories WHERE id = $1';
+CREATE FUNCTION builds(statement text, row_id int) RETURNS void LANGUAGE plpgsql AS 'BEGIN EXECUTE $1 USING $2; END';
 CREATE FUNCTION gives() RETURNS int LANGUAGE sql AS 'SELECT max(id) FROM categories';
 CREATE FUNCTION keeps() RETURNS void LANGUAGE plpgsql AS 'DECLARE v_user_id INTEGER; n int; BEGIN END';
 CREATE FUNCTION last() RETURNS bigint LANGUAGE sql AS 'SELECT LASTVAL()';

@@ -100,6 +100,14 @@ is( $node->sql(
 	'materialized views have rows if they had before'
 );
 
+is( $node->sql(
+		q{SELECT obj_description(oid, 'pg_constraint') FROM pg_constraint WHERE conname = 'first_user'},
+		'schema'
+	),
+	"partition's foreign key",
+	'a name and a comment that dumps leave out survive too'
+);
+
 my (undef, undef, $notices) = $node->psql('old', <<~"SQL");
 	$path
 	CREATE FUNCTION report() RETURNS event_trigger LANGUAGE plpgsql

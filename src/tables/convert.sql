@@ -17,7 +17,7 @@
 CREATE OR REPLACE FUNCTION snowid_internal.execute_under(user_path text, statement text) RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
     SET default_tablespace = '' SET check_function_bodies = off
-    SET transform_null_equals = off SET array_nulls = on
+    SET transform_null_equals = off SET array_nulls = on SET extra_float_digits = 3
 AS $$
 BEGIN
     PERFORM set_config('search_path', user_path, true);

@@ -45,6 +45,27 @@ END
 $$;
 COMMENT ON FUNCTION snowid_internal.partition_index_settings IS 'how a partition''s index differs from its parent''s';
 
+-- A partition's copy is rebuilt under the topmost one's name, unless that is taken.
+CREATE OR REPLACE FUNCTION snowid_internal.foreign_key_name(foreign_key oid) RETURNS SETOF text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
+AS $$
+BEGIN
+    RETURN QUERY
+        WITH RECURSIVE above AS (
+            SELECT conparentid, conname FROM pg_constraint WHERE oid = foreign_key AND contype = 'f'
+            UNION ALL
+            SELECT c.conparentid, c.conname FROM above JOIN pg_constraint c ON c.oid = above.conparentid
+        )
+        SELECT format('ALTER TABLE %s RENAME CONSTRAINT %I TO %I', own.conrelid::regclass, top.conname, own.conname)
+        FROM pg_constraint own, above top
+        WHERE own.oid = foreign_key AND top.conparentid = 0
+          AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = own.conrelid AND conname = top.conname)
+          -- Its copies for the referenced table's partitions are not the user's to name.
+          AND own.conrelid <> (SELECT conrelid FROM pg_constraint WHERE oid = own.conparentid);
+END
+$$;
+COMMENT ON FUNCTION snowid_internal.foreign_key_name IS 'the statement that gives a partition''s foreign key its old name';
+
 -- From PostgreSQL 18 on.  ALTER TABLE fails on a local one, and gives any other its parent's
 -- name, which no statement can change back.
 CREATE OR REPLACE FUNCTION snowid_internal.renamed_not_nulls(narrow snowid_internal.table_column[])
@@ -94,6 +115,8 @@ BEGIN
             SELECT * FROM snowid_internal.partition_index_settings(o.objid) WHERE o.classid = 'pg_class'::regclass
             UNION ALL
             SELECT * FROM snowid_internal.index_settings(o.objid) WHERE o.classid = 'pg_class'::regclass
+            UNION ALL
+            SELECT * FROM snowid_internal.foreign_key_name(o.objid) WHERE o.classid = 'pg_constraint'::regclass
             UNION ALL
             SELECT * FROM snowid_internal.labels_of(o.classid, o.objid)
         LOOP

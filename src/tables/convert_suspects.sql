@@ -81,8 +81,8 @@ AS $$
 $$;
 COMMENT ON FUNCTION snowid_internal.column_suspects IS 'columns that may hold keys, and are not converted';
 
--- "tables" has the names of the tables that hold keys.  In a function that mentions one, any
--- integer called id, or not called anything, may be a key.
+-- "tables" has the names of the tables that hold keys.  In a function that mentions one, or
+-- builds its statements as text, any integer called id, or not called anything, may be a key.
 CREATE OR REPLACE FUNCTION snowid_internal.function_suspects(names jsonb, tables jsonb)
     RETURNS TABLE (object text, detail text)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
@@ -96,7 +96,7 @@ BEGIN
         SELECT *, coalesce(pg_get_function_sqlbody(oid), prosrc) AS body FROM pg_proc
         WHERE oid >= 16384 AND snowid_internal.is_users(tableoid, oid, pronamespace) ORDER BY oid
     LOOP
-        mentions := tables ?| regexp_split_to_array(lower(f.body), '\W+');
+        mentions := tables ?| regexp_split_to_array(lower(f.body), '\W+') OR f.body ~* '\mexecute\M';
         object := pg_describe_object('pg_proc'::regclass, f.oid, 0);
 
         SELECT 'It may hold a key in too narrow a type: ' || string_agg(DISTINCT place, ', ') || '.' INTO detail

@@ -12,7 +12,8 @@ CREATE FUNCTION helper(bigint) RETURNS boolean LANGUAGE sql IMMUTABLE AS 'SELECT
 CREATE FUNCTION valid(bigint) RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN helper($1); END';
 CREATE FUNCTION pass() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN new; END';
 
-CREATE TABLE users (gone int, id :key PRIMARY KEY CHECK (valid(id)), boss :ref REFERENCES users, email citext, score float8);
+CREATE TABLE users (gone int, id :key PRIMARY KEY CHECK (valid(id)), boss :ref REFERENCES users, email citext, score float8,
+                    CHECK (id > 1 OR score <> '0.1234567890123456'::float8));
 ALTER TABLE users DROP gone;
 CREATE TABLE "Order's" ("Id" :counter PRIMARY KEY, "user" :ref NOT NULL REFERENCES users ON DELETE CASCADE, email citext);
 CREATE TABLE "Odd 'name' %s".lines (
@@ -44,6 +45,7 @@ CREATE TABLE events (id :key, "user" :ref REFERENCES users, day int, PRIMARY KEY
 CREATE TABLE events_1 (day int NOT NULL, "user" :ref, id :ref CONSTRAINT events_id_not_null NOT NULL,
                        CONSTRAINT positive CHECK (id > 0),
                        CONSTRAINT first_key PRIMARY KEY (id, day) WITH (fillfactor = 60),
+                       CONSTRAINT first_user FOREIGN KEY ("user") REFERENCES users,
                        CONSTRAINT first_unique UNIQUE ("user", day));
 ALTER TABLE events_1 ALTER id SET DEFAULT :partition_default;
 CREATE INDEX events_1_user_idx1 ON events_1 ("user") TABLESPACE other;
@@ -59,6 +61,7 @@ ALTER INDEX events_rest_pkey RENAME TO rest_key;
 ALTER TABLE events_1 REPLICA IDENTITY USING INDEX first_key, CLUSTER ON events_1_user_idx1;
 COMMENT ON INDEX events_1_user_idx IS 'partition''s index';
 COMMENT ON CONSTRAINT first_key ON events_1 IS 'partition''s key';
+COMMENT ON CONSTRAINT first_user ON events_1 IS 'partition''s foreign key';
 COMMENT ON CONSTRAINT positive ON events_1 IS 'partition''s check';
 CREATE TABLE event_notes (event :ref, day int, FOREIGN KEY (event, day) REFERENCES events);
 
