@@ -1,4 +1,7 @@
 -- The columns that hold keys, and making them bigint.
+--
+-- Here and in the other parts, OFFSET 0 keeps a look-up to one index scan for each row.  Joins
+-- planned on stale catalog statistics would take time in the square of the schema's size.
 
 -- Not inlined, so that each call is one index scan however stale the catalogs' statistics are.
 CREATE OR REPLACE FUNCTION snowid_internal.depending_on(catalog regclass, object oid, part integer DEFAULT NULL)
@@ -19,9 +22,12 @@ BEGIN
         WITH RECURSIVE tree AS (
             SELECT * FROM unnest(columns)
             UNION
-            SELECT attrelid, a.attnum, a.attname
-            FROM tree JOIN pg_inherits ON inhparent = relid
-            JOIN pg_attribute a ON attrelid = inhrelid AND a.attname = tree.attname
+            SELECT child.* FROM tree, LATERAL (
+                SELECT attrelid::regclass, attnum, attname
+                FROM pg_inherits JOIN pg_attribute ON attrelid = inhrelid AND attname = tree.attname
+                WHERE inhparent = relid
+                OFFSET 0
+            ) child
         )
         SELECT tree::snowid_internal.table_column FROM tree);
 END
