@@ -93,18 +93,25 @@ subtest 'a layout that ends' => sub {
 };
 
 subtest 'keys from before a conversion' => sub {
+	my $kept = '(its bounds suggest keys from before a conversion)';
+
 	$node->sql(
-			create_table('converted')
-		  . add_partition('converted', 'first', 'MINVALUE', 0)
-		  . add_partition('converted', 'serial', 2**22, 2**32)
-		  . add_partition('converted', 'js53', map { "snowid_min('$_', 'js53')" } '2030-01-01',
-			'2030-02-01')
-		  . add_partition('converted', 'high', '1e18', '1e18 + 1e6')
-		  . q{INSERT INTO converted VALUES (1), (2e18)}
+		join "\n",
+		create_table('converted'),
+		add_partition('converted', 'first', 'MINVALUE', 0),
+		add_partition('converted', 'serial', 2**22, 2**32),
+		add_partition('converted', 'high', '1e18', '1e18 + 1e6'),
+		map {
+			add_partition(
+				'converted', $_,
+				"snowid_min('2030-01-01', '$_')",
+				"snowid_min('2030-02-01', '$_')"
+			)
+		} qw(js53 discord)
 	);
+	$node->sql('INSERT INTO converted VALUES (1), (5e17)');
 	is( maintain($node, q{'converted', '1 year', '0', keep => '0'}),
-		'kept converted_high (its bounds do not come from times, so it could hold keys from before '
-		  . "a conversion)\ncreated converted_2030",
+		"kept converted_high $kept\nkept converted_discord $kept\ncreated converted_2030",
 		'their partitions stay'
 	);
 	is(maintain($node, q{'converted', '1 year', '0'}),

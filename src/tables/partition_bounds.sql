@@ -38,6 +38,16 @@ CREATE OR REPLACE FUNCTION snowid_internal.is_tick_start(bound bigint, layout sn
            snowid_internal.range_first(snowid_internal.bound_time(bound, layout), layout);
 COMMENT ON FUNCTION snowid_internal.is_tick_start IS 'whether snowid_min could have made a bound';
 
+-- A calendar's bounds, made in a layout with another epoch, are round only when counted from the epoch.
+CREATE OR REPLACE FUNCTION snowid_internal.fits_other_epoch(bound bigint, layout snowid_layout)
+    RETURNS boolean LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+AS $$
+    SELECT extract(epoch FROM t) % 60 <> 0
+       AND extract(epoch FROM t - snowid_internal.bound_time(0, layout)) % 60 = 0
+    FROM snowid_internal.bound_time(bound, layout) t;
+$$;
+COMMENT ON FUNCTION snowid_internal.fits_other_epoch IS 'whether a bound seems made for another generator''s IDs';
+
 CREATE OR REPLACE FUNCTION snowid_internal.partition_key(parent regclass) RETURNS name
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
 AS $$

@@ -36,10 +36,10 @@ BEGIN
             MESSAGE = format('cannot partition in steps of %s', step),
             HINT = 'Give from an hour to a year, either in months or in days, hours and minutes.';
     END IF;
-    IF ahead NOT BETWEEN '0' AND 10000 * step THEN
+    IF ahead NOT BETWEEN '0' AND 2000 * step THEN
         RAISE invalid_parameter_value USING
             MESSAGE = format('cannot make partitions %s ahead', ahead),
-            HINT = 'Give an interval of 0 to 10,000 steps.';
+            HINT = 'Give an interval of 0 to 2,000 steps.';
     END IF;
     -- '30' is 30 seconds, and '6m' is 6 minutes.
     IF now - keep > now - interval '1 hour' AND now - keep <> now THEN

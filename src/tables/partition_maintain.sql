@@ -40,9 +40,13 @@ AS $$
 DECLARE
     referring_key text;
 BEGIN
-    IF NOT (snowid_internal.is_tick_start(lower(keys), layout)
-            AND snowid_internal.is_tick_start(upper(keys), layout)) THEN
-        RETURN 'its bounds do not come from times, so it could hold keys from before a conversion';
+    -- pg_partman counts from the epoch too, and names a partition for its first key.
+    IF (SELECT NOT every(snowid_internal.is_tick_start(bound, layout))
+               OR every(snowid_internal.fits_other_epoch(bound, layout))
+                  AND strpos(partition::text, '_p' || lower(keys)) = 0
+        FROM unnest(ARRAY[lower(keys), upper(keys)]) bound)
+    THEN
+        RETURN 'its bounds suggest keys from before a conversion';
     END IF;
 
     -- DETACH has the last word on this, but locks the parent while it looks.
@@ -68,18 +72,21 @@ CREATE OR REPLACE FUNCTION snowid_internal.drop_expired(
     LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp
 AS $$
 DECLARE
+    expired regclass;
     keys int8range;
     is_locked_out boolean := false;
 BEGIN
-    FOR partition, keys, from_ts, to_ts IN
+    FOR expired, keys, from_ts, to_ts IN
         SELECT * FROM snowid_internal.partition_bounds(parent, layout) p
         WHERE p.to_ts <= cutoff AND lower(p.keys) >= snowid_internal.old_keys_end(now, layout)
         ORDER BY p.keys
     LOOP
+        partition := expired;
+
         -- A drop can wait for the next run, and must not cost this one its new partitions.
         BEGIN
             IF NOT is_locked_out THEN
-                detail := snowid_internal.drop_partition(parent, partition::regclass, keys, layout);
+                detail := snowid_internal.drop_partition(parent, expired, keys, layout);
             END IF;
         EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
             is_locked_out := true;
