@@ -54,7 +54,8 @@ BEGIN
     IF referring_key IS NOT NULL THEN
         RETURN referring_key || ' refers to its rows';
     END IF;
-    EXECUTE format('ALTER TABLE %s DETACH PARTITION %s; DROP TABLE %2$s', parent, partition);
+    EXECUTE format('ALTER TABLE %s DETACH PARTITION %s', parent, partition);
+    EXECUTE format('DROP TABLE %s', partition);
     RETURN NULL;
 EXCEPTION
     WHEN lock_not_available THEN

@@ -10,34 +10,35 @@ AS $$
 $$;
 COMMENT ON FUNCTION snowid_internal.in_keys IS 'the condition that a column is in a range';
 
-CREATE OR REPLACE FUNCTION snowid_internal.suspend_reactions(rel regclass) RETURNS text
+CREATE OR REPLACE FUNCTION snowid_internal.suspend_reactions(rel regclass) RETURNS text[]
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $$
 DECLARE
-    suspend text;
-    resume text;
+    change record;
+    resume text[] := '{}';
 BEGIN
-    WITH reaction (relid, object, state) AS (
-        -- Users' triggers on INSERT (4) or DELETE (8).  PostgreSQL 14 calls a partition's copies internal.
-        SELECT tgrelid, format('TRIGGER %I', tgname), tgenabled
-        FROM pg_trigger LEFT JOIN pg_constraint c ON c.oid = tgconstraint
-        WHERE tgtype & (4 | 8) <> 0 AND coalesce(contype, 't') = 't'
-        UNION ALL SELECT ev_class, format('RULE %I', rulename), ev_enabled FROM pg_rewrite
-    ), switch (relid, turn_off, turn_on) AS (
-        SELECT relid, 'DISABLE ' || object,
-               concat('ENABLE ', CASE state WHEN 'A' THEN 'ALWAYS ' WHEN 'R' THEN 'REPLICA ' END, object)
-        FROM reaction WHERE state <> 'D'
-        UNION ALL
-        SELECT oid, 'NO FORCE ROW LEVEL SECURITY', 'FORCE ROW LEVEL SECURITY'
-        FROM pg_class WHERE relforcerowsecurity
-    )
-    SELECT string_agg(format('ALTER TABLE ONLY %s %s;', relid::regclass, turn_off), '' ORDER BY level),
-           string_agg(format('ALTER TABLE ONLY %s %s;', relid::regclass, turn_on), '' ORDER BY level)
-    INTO suspend, resume
-    FROM switch JOIN pg_partition_tree(rel) USING (relid);
-
-    EXECUTE coalesce(suspend, '');
-    RETURN coalesce(resume, '');
+    FOR change IN
+        WITH reaction (relid, object, state) AS (
+            -- Users' triggers on INSERT (4) or DELETE (8).  PostgreSQL 14 calls a partition's copies internal.
+            SELECT tgrelid, format('TRIGGER %I', tgname), tgenabled
+            FROM pg_trigger LEFT JOIN pg_constraint c ON c.oid = tgconstraint
+            WHERE tgtype & (4 | 8) <> 0 AND coalesce(contype, 't') = 't'
+            UNION ALL SELECT ev_class, format('RULE %I', rulename), ev_enabled FROM pg_rewrite
+        ), switch (relid, turn_off, turn_on) AS (
+            SELECT relid, 'DISABLE ' || object,
+                   concat('ENABLE ', CASE state WHEN 'A' THEN 'ALWAYS ' WHEN 'R' THEN 'REPLICA ' END, object)
+            FROM reaction WHERE state <> 'D'
+            UNION ALL
+            SELECT oid, 'NO FORCE ROW LEVEL SECURITY', 'FORCE ROW LEVEL SECURITY'
+            FROM pg_class WHERE relforcerowsecurity
+        )
+        SELECT format('ALTER TABLE ONLY %s ', relid::regclass) AS alter_table, turn_off, turn_on
+        FROM switch JOIN pg_partition_tree(rel) USING (relid) ORDER BY level
+    LOOP
+        EXECUTE change.alter_table || change.turn_off;
+        resume := resume || (change.alter_table || change.turn_on);
+    END LOOP;
+    RETURN resume;
 END
 $$;
 COMMENT ON FUNCTION snowid_internal.suspend_reactions IS
@@ -61,7 +62,7 @@ BEGIN
         WHERE contype = 'f' AND conparentid = 0 AND confrelid IN (SELECT pg_partition_ancestors(parent))
         ORDER BY conname
     LOOP
-        EXECUTE format('SELECT EXISTS (SELECT FROM %s WHERE %s AND NOT %s)',
+        EXECUTE format('SELECT EXISTS (SELECT 1 FROM %s WHERE %s AND NOT %s)',
                        link.rel, snowid_internal.in_keys(link.attname, keys),
                        CASE WHEN link.is_own THEN snowid_internal.in_keys(key, keys) ELSE 'false' END)
         INTO refers;
@@ -122,7 +123,8 @@ DECLARE
     replication_role text := current_setting('session_replication_role');
     columns text;
     referring_key text;
-    resume text;
+    resume text[];
+    statement text;
     moved bigint;
 BEGIN
     -- With the parent locked, no query has a plan for the old partitions, and no row gains a reference.
@@ -147,13 +149,21 @@ BEGIN
                    holding, fallback, snowid_internal.in_keys(snowid_internal.partition_key(parent), keys), columns);
     IF referring_key IS NOT NULL THEN
         PERFORM set_config('session_replication_role', replication_role, true);
+
+        -- Citus's shards do not get the setting.
+        IF snowid_internal.referring_key(parent, keys) IS DISTINCT FROM referring_key THEN
+            RAISE foreign_key_violation USING MESSAGE = referring_key || ' would act on the move';
+        END IF;
     END IF;
 
     PERFORM snowid_internal.attach_new(parent, partition, keys);
     resume := resume || snowid_internal.suspend_reactions(partition::regclass);
     EXECUTE format('INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE TABLE %s', partition, columns, holding);
     GET DIAGNOSTICS moved = ROW_COUNT;
-    EXECUTE format('DROP TABLE %s; %s', holding, resume);
+    EXECUTE format('DROP TABLE %s', holding);
+    FOREACH statement IN ARRAY resume LOOP
+        EXECUTE statement;
+    END LOOP;
     RETURN moved;
 END
 $$;
