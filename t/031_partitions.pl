@@ -146,6 +146,13 @@ subtest 'expiry' => sub {
 		'a partition goes once it is wholly too old'
 	);
 	is($node->sql('SELECT n FROM events'), 365, 'with its rows');
+	like(
+		$node->sql(
+			q{EXPLAIN SELECT * FROM events WHERE snowid_between(id, now() - '1 hour'::interval, now())}
+		),
+		qr/Subplans Removed: 4/,
+		'the rest can be pruned'
+	);
 };
 
 subtest 'after a pause' => sub {
