@@ -110,11 +110,13 @@ SELECT plan_of($$SELECT * FROM guarded WHERE created_at >= '2024-12-31'$$);
 
 -- A generated column, on a key of a domain's type.
 CREATE DOMAIN key AS bigint;
-CREATE TABLE posts (id key PRIMARY KEY, created_at timestamptz GENERATED ALWAYS AS (snowid_time(id)) STORED);
+CREATE TABLE posts (id key PRIMARY KEY, created_at timestamptz(3) GENERATED ALWAYS AS (snowid_time(id)) STORED,
+                    rounded timestamptz(2) GENERATED ALWAYS AS (snowid_time(id)) STORED);
 INSERT INTO posts SELECT id FROM events;
 ANALYZE posts;
 SELECT plan_of($$SELECT * FROM posts WHERE created_at < '2024-06-01' ORDER BY created_at DESC, id DESC LIMIT 10$$);
 SELECT plan_of($$SELECT max(created_at) FROM posts$$);
+SELECT plan_of($$SELECT * FROM posts WHERE rounded < '2024-01-02'$$);
 
 -- A cached plan notices when the column stops being one.
 PREPARE first_posts AS SELECT count(*) FROM posts WHERE created_at < '2024-01-02';

@@ -17,6 +17,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
@@ -135,6 +136,19 @@ is_stored_generated(SnowidColumnId id)
 	return stored;
 }
 
+/* A time is whole milliseconds, so timestamptz(3) or finer leaves it alone. */
+static Expr *
+strip_precision(Expr *expression)
+{
+	FuncExpr *cast = (FuncExpr *) expression;
+
+	return IsA(cast, FuncExpr) &&
+				   cast->funcid == F_TIMESTAMPTZ_TIMESTAMPTZ_INT4 &&
+				   exprTypmod((Node *) cast) >= 3
+			   ? linitial(cast->args)
+			   : expression;
+}
+
 /* Sets the fields that describe a generated time, if the column is one. */
 static void
 read_generated_time(SnowidColumn *column)
@@ -142,7 +156,9 @@ read_generated_time(SnowidColumn *column)
 	Expr *expression = is_stored_generated(column->id)
 						   ? snowid_column_default(column->id)
 						   : NULL;
-	FuncExpr *call = expression != NULL ? snowid_time_call(expression) : NULL;
+	FuncExpr *call = expression != NULL
+						 ? snowid_time_call(strip_precision(expression))
+						 : NULL;
 	const SnowidLayout *layout;
 	Expr *written;
 	Var *key;

@@ -221,32 +221,28 @@ static bool
 rewrite_between(Conjunction *result, FuncExpr *condition)
 {
 	const SnowidTarget *target = result->target;
-	SnowidComparison comparison = {.is_immutable = true};
-	Expr *lower;
-	Expr *upper;
+	SnowidComparison from = {.strategy = BTGreaterEqualStrategyNumber,
+							 .is_immutable = true};
+	SnowidComparison to;
+	Var *key;
 
 	if (!snowid_is_call(condition, "snowid_between") ||
-		!snowid_may_execute(condition->funcid) ||
-		snowid_target_column(target, linitial(condition->args)) == NULL ||
+		!snowid_may_execute(condition->funcid))
+		return false;
+	key = snowid_target_column(target, linitial(condition->args));
+	if (key == NULL ||
 		!snowid_is_row_independent(target,
 								   (Expr *) list_copy_tail(condition->args, 1)))
 		return false;
 
-	comparison.time.layout = lfourth(condition->args);
-	comparison.strategy = BTGreaterEqualStrategyNumber;
-	comparison.value = lsecond(condition->args);
-	lower = snowid_bound(&comparison, true);
-	comparison.strategy = BTLessStrategyNumber;
-	comparison.value = lthird(condition->args);
-	upper = snowid_bound(&comparison, false);
-	if (lower == NULL || upper == NULL)
-		return false;
-
-	add_condition(result,
-				  snowid_compare_key(linitial(condition->args), lower, true));
-	add_condition(result,
-				  snowid_compare_key(linitial(condition->args), upper, false));
-	return true;
+	from.time.key = linitial(condition->args);
+	from.time.layout = lfourth(condition->args);
+	from.time.column = snowid_describe_column(target->table, key->varattno);
+	from.value = lsecond(condition->args);
+	to = from;
+	to.strategy = BTLessStrategyNumber;
+	to.value = lthird(condition->args);
+	return add_bounds(result, &from) != NULL && add_bounds(result, &to) != NULL;
 }
 
 static void
