@@ -1,6 +1,6 @@
 # Random queries on a key's time return what they do on an ordinary column with the same times.
 #
-# SNOWID_SEED chooses the queries, and SNOWID_QUERIES how many there are.
+# SNOWID_SEED chooses the queries, and SNOWID_QUERIES at least how many are run.
 use strict;
 use warnings;
 
@@ -13,8 +13,8 @@ use SnowidNode;
 use Test::More;
 
 my $seed = $ENV{SNOWID_SEED} // 1;
-my $total = $ENV{SNOWID_QUERIES} // 6000;
-my $per_scene = $total > 30_000 ? 1000 : 300;
+my $total = $ENV{SNOWID_QUERIES} // 9000;
+my $groups_per_scene = $total > 10_000 ? 200 : 50;
 
 # Zones with years in which their clocks did something odd.
 my @places = (
@@ -35,12 +35,16 @@ my @places = (
 	[ 'UTC', 2026 ]
 );
 
-my $node = SnowidNode->primary('main', conf => "jit = off\nautovacuum = off");
+# PostgreSQL's own merge join of a date with a timestamptz fails in some of those zones.
+my $node =
+  SnowidNode->primary('main', conf => "jit = off\nautovacuum = off\nenable_mergejoin = off");
 my @layouts = (
 	split(/\n/, $node->sql('SELECT name FROM snowid_layouts')),
 	'time:47 sequence:16 epoch:0001-01-01',
 	'time:50 sequence:8 epoch:1800-01-01 tick:1s',    # ends with timestamptz
-	'time:44 worker:4 sequence:8 epoch:1850-01-01 tick:10ms'
+	'time:44 worker:4 sequence:8 epoch:1970-01-01 tick:7ms',
+	'time:30 sequence:8 epoch:1850-01-01 tick:900s',
+	'time:30 sequence:8 epoch:1800-01-01 tick:86400s'
 );
 my $scene_script = slurp_file("$FindBin::RealBin/planner/scene.sql");
 
@@ -60,38 +64,48 @@ sub set_scene
 	return \%values;
 }
 
-# A query's text for the reference table, and for one that has the time in its key.
-sub both_ways
+sub on_plain_column
+{
+	my ($query) = @_;
+
+	return $query =~ s/<table>/plain/gr =~ s/<time (\w)>/$1.created_at/gr =~
+	  s/<between (\w)\|(.*?)\|(.*?)\|>/($1.created_at >= $2 AND $1.created_at < $3)/gr;
+}
+
+# With some kind of table, and some way to spell its time.
+sub on_key
 {
 	my ($query, $layout) = @_;
 	my $table = pick(qw(keyed keyed keyed parted parted indexed viewed guarded));
-	my $argument = $layout eq 'default' && chance(0.5) ? '' : ", '$layout'";
+	my $argument =
+	  $layout eq 'default' && chance(0.5) ? '' : ", '$layout'" . pick('', '', '::text');
 
 	$argument = ", (SELECT '$layout'::snowid_layout)" if chance(0.03) && $query !~ /GROUP|DISTINCT/;
 
 	my $time = pick(
-		'%s.created_at', "snowid_time(%s.id$argument)",
-		"snowid_time(%s.id$argument)", "(snowid_decode(%s.id$argument)).created_at"
+		'%s.created_at',
+		("snowid_time(%s.id$argument)") x 2,
+		"(snowid_decode(%s.id$argument)).created_at"
 	);
-	my $plain = $query =~ s/<table>/plain/gr =~ s/<time (\w)>/$1.created_at/gr =~
-	  s/<between (\w)\|(.*?)\|(.*?)\|>/($1.created_at >= $2 AND $1.created_at < $3)/gr;
-	my $keyed = $query =~ s/<table>/$table/gr =~ s/<time (\w)>/sprintf $time, $1/ger =~
+	return $query =~ s/<table>/$table/gr =~ s/<time (\w)>/sprintf $time, $1/ger =~
 	  s/<between (\w)\|(.*?)\|(.*?)\|>/snowid_between($1.id, $2, $3$argument)/gr;
-
-	return ($plain, $keyed);
 }
 
-# A prepared statement gets a generic plan, made in another zone than it then runs in.
+# Prints a line for each run of a query, and then a line with a dash.  A prepared
+# statement gets a generic plan, made in another zone than it then runs in.
 sub script_for
 {
-	my ($query, $zone, @parameters) = @_;
-	my $execute = 'EXECUTE q' . (@parameters ? '(' . join(', ', @parameters) . ')' : '');
+	my ($query, $zone, @arguments) = @_;
+	my $run = $query =~ /changed AS/ ? "BEGIN; %s; ROLLBACK;\n" : "%s;\n";
 
-	$query =
-		"SET TimeZone = 'Asia/Tokyo'; PREPARE q AS $query; EXPLAIN $execute \\g /dev/null\n"
-	  . "SET TimeZone = '$zone'; $execute; DEALLOCATE q"
-	  if @parameters;
-	return $query =~ /changed AS/ ? "BEGIN; $query; ROLLBACK;\n" : "$query;\n";
+	return sprintf($run, $query) . "\\echo -\n" if !@arguments;
+	return <<~"SQL";
+		SET TimeZone = 'Asia/Tokyo' \\; PREPARE q AS $query;
+		EXPLAIN (COSTS OFF) EXECUTE q($arguments[0]) \\g /dev/null
+		SET TimeZone = '$zone';
+		@{[ map { sprintf $run, "EXECUTE q($_)" } @arguments ]} DEALLOCATE q;
+		\\echo -
+		SQL
 }
 
 srand $seed;
@@ -104,23 +118,38 @@ for (my $scene = 0; $ran < $total; $scene++)
 	my $values = set_scene(layout => $layout, zone => $zone, year => $year, seed => rand);
 	my $session_zone = chance(0.8) ? $zone : pick(@places)->[0];
 	my $scans = pick('on', 'off', 'off');
-	my @scripts = map {
-		my ($query, @parameters) = random_query($zone, $values);
+	my @wrong;
 
-		map { script_for($_, $session_zone, @parameters) } both_ways($query, $layout);
-	} 1 .. $per_scene;
-	my @results = split /\n/, $node->sql(<<~"SQL" . join '', @scripts);
+	# Each group is a reference, and then three scripts that must agree with it.
+	my @groups = map {
+		my ($query, @arguments) = random_query($zone, $values);
+
+		[   map { script_for($_, $session_zone, @arguments) } on_plain_column($query),
+			map { on_key($query, $layout) } 1 .. 3
+		];
+	} 1 .. $groups_per_scene;
+	my @results = split /^-$/m, $node->sql(<<~"SQL" . join '', map { @$_ } @groups);
 		SET search_path = scene, public;
 		SET TimeZone = '$session_zone';
 		SET enable_seqscan = $scans;
 		SET plan_cache_mode = force_generic_plan;
+		\\echo
 		SQL
-	my @wrong = grep { $results[ 2 * $_ ] ne $results[ 2 * $_ + 1 ] } 0 .. $per_scene - 1;
 
-	ok(@results == @scripts && !@wrong, "seed $seed: $layout, $zone in $year")
-	  or diag "in $session_zone:\n", map { @scripts[ 2 * $_, 2 * $_ + 1 ] } splice @wrong, 0, 3;
-	$ran += $per_scene;
-	$with_rows += grep({ !/^0\|/ } @results) / 2;
+	for my $group (@groups)
+	{
+		my ($reference, @scripts) = @$group;
+		my $expected = shift @results;
+
+		for my $script (@scripts)
+		{
+			push @wrong, $reference . $script if shift @results ne $expected;
+			$ran += $expected =~ tr/|//;
+			$with_rows += () = $expected =~ /^[1-9]/gm;
+		}
+	}
+	is(scalar @wrong, 0, "seed $seed: $layout, $zone in $year")
+	  or diag "in $session_zone:\n", splice @wrong, 0, 3;
 }
 cmp_ok($with_rows, '>', $ran / 2, "most of the $ran queries return rows");
 

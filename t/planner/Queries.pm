@@ -38,14 +38,21 @@ sub chance
 	return rand() < $probability;
 }
 
-# A literal, or now and then a parameter.
+sub literal
+{
+	my ($type, $choices) = @_;
+	my $text = $choices->[ rand @$choices ];
+
+	return defined $text ? "'$text'::$type" : "NULL::$type";
+}
+
+# One of the choices as a literal, or now and then a parameter.
 sub constant
 {
-	my ($text, $type) = @_;
-	my $literal = defined $text ? "'$text'::$type" : "NULL::$type";
+	my ($type, $choices) = @_;
 
-	return $literal if !chance(0.08);
-	push @parameters, $literal;
+	return literal($type, $choices) if !chance(0.12);
+	push @parameters, [ $type, $choices ];
 	return '$' . @parameters . "::$type";
 }
 
@@ -54,8 +61,8 @@ sub subject
 {
 	my ($alias) = @_;
 	my $time = "<time $alias>";
-	my $unit = sub { constant(pick(@units), 'text') };
-	my $named = sub { constant(chance(0.8) ? $zone : pick(qw(UTC EST MSK +05:45)), 'text') };
+	my $unit = sub { constant(text => \@units) };
+	my $named = sub { constant(text => [ ($zone) x 16, qw(UTC EST MSK +05:45) ]) };
 	my $local = sub { "($time AT TIME ZONE " . $named->() . ')' };
 
 	return $time if chance(0.35);
@@ -83,10 +90,10 @@ sub value
 	my ($type, @aliases) = @_;
 
 	return pick(@aliases) . ".$column_of{$type}" if @aliases && chance(0.7);
-	return constant(pick(undef, @{ $extremes{$type} }), $type) if chance(0.04);
+	return constant($type, [ undef, @{ $extremes{$type} } ]) if chance(0.04);
 	return "(SELECT $column_of{$type} FROM others WHERE n = " . int(rand 7) . ')' if chance(0.08);
 
-	my $constant = constant(pick(@{ $values->{$type} }), $type);
+	my $constant = constant($type, $values->{$type});
 
 	# Like now(), this is not known until the query runs.
 	return chance(0.1) ? "(CASE WHEN now() IS NOT NULL THEN $constant END)" : $constant;
@@ -244,12 +251,23 @@ sub statement
 	return summary_of('SELECT x FROM (' . pick(@unordered)->() . ') q (x) ORDER BY 1');
 }
 
-# Returns a statement that prints its count of rows and their hash, then its parameters.
+# Returns a statement that prints its count of rows and their hash.  If it has parameters,
+# some lists of arguments follow.
 sub random_query
 {
 	($zone, $values) = @_;
 	@parameters = ();
-	return (statement(), @parameters);
+
+	my $statement = statement();
+	return $statement if !@parameters;
+	return (
+		$statement,
+		map {
+			join ', ',
+			  map { literal(@$_) }
+			  @parameters
+		} 1 .. 8
+	);
 }
 
 1;

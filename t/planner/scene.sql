@@ -68,7 +68,7 @@ CREATE VIEW guarded WITH (security_barrier) AS SELECT * FROM viewed WHERE n > 0;
 CREATE TABLE others AS
 SELECT n - 121 AS n, t AS instant, t::timestamp AS local, t::date AS day
 FROM (SELECT n, CASE WHEN n > 121 THEN t END FROM times WHERE n BETWEEN 121 AND 126) t (n, t);
-CREATE INDEX ON others (local);
+CREATE INDEX ON others (instant);
 ANALYZE plain, keyed, parted, indexed, others;
 
 -- Some of the local times do not exist.
