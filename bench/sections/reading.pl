@@ -48,15 +48,16 @@ sub functions
 			'snowid_to_uuid(x)' => 'ids',
 			'snowid_from_uuid(x)' => 'uuids'
 		),
-		'three fields of `snowid_decode`, from a subquery' => $case->(
-			'ids',
-			'SELECT count((d).created_at), count((d).worker_id), count((d).sequence)
-			 FROM (SELECT snowid_decode(x) AS d FROM ids OFFSET 0) s'
-		),
-		'three fields of `snowid_decode`, in `FROM`' => $case->(
-			'ids',
-			'SELECT count(created_at), count(worker_id), count(sequence) FROM ids, snowid_decode(x)'
-		)
+		'`(snowid_decode(x)).*`, over selecting `x`' => sub {
+			my ($floor, $ns) = map {
+				(   timed(
+						"EXPLAIN (ANALYZE, TIMING OFF) SELECT $_ FROM ids",
+						before => "LOAD 'snowid';"
+					)
+				)[0]
+			} 'x', '(snowid_decode(x)).*';
+			(($ns - $floor) / $rows, $floor / $rows);
+		}
 	);
 }
 
