@@ -2,6 +2,7 @@
 use strict;
 use warnings;
 
+use Debugger;
 use SnowidNode;
 use Test::More;
 
@@ -223,6 +224,28 @@ subtest 'within one tick' => sub {
 	my $before = $node->sql($horizon);
 	$node->configure('snowid.worker_id' => 0);
 	cmp_ok($node->sql($draw), '>=', $before, 'and a lower worker ID stays above it');
+};
+
+subtest 'a hold made under a worker ID that has since changed' => sub {
+	Debugger::skip_unless_allowed();
+	my $draw = "SELECT snowid_next('$seconds')";
+	my ($overtaken, $writer) = map { $node->background_psql('postgres') } 1, 2;
+
+	$node->configure('snowid.worker_id' => 5);
+	$node->freeze_clock(1000 * (time + 60));
+	my $debugger =
+	  Debugger->break_at($overtaken->query_safe(q{LOAD 'snowid'; SELECT pg_backend_pid()}),
+		'snowid_counter_swap');
+	$overtaken->query_until(qr/sent/, "\\echo sent\n$draw;\n");
+	$debugger->await_stop;
+
+	# That hold has the tick's lowest sequence number, and yet is above these IDs.
+	$node->configure('snowid.worker_id' => 4);
+	$node->sql($draw);
+	my $open = $writer->query_safe("BEGIN; $draw");
+	cmp_ok($node->sql("SELECT snowid_horizon('$seconds')"), '<=', $open, 'hides no later one');
+	$debugger->resume;
+	$_->quit for $overtaken, $writer;
 };
 
 done_testing();

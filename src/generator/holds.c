@@ -9,7 +9,7 @@
  *
  * Two kinds of hold have no backend to report their end, and whoever finds them
  * over moves them: a prepared transaction's, and one that a parallel worker
- *made for a leader that draws no ID itself.
+ * made for a leader that draws no ID itself.
  */
 #include "postgres.h"
 
@@ -55,9 +55,9 @@ move_to_ring(SnowidHold *slot)
 	SnowidHold *entry =
 		ring_entry(pg_atomic_fetch_add_u64(&snowid_holds()->ended_count, 1));
 
-	/* Read after taking the entry, so that it is later for all earlier ones
-	 * too. */
 	*entry = *slot;
+
+	/* Read after taking the entry, so that it holds for earlier entries too. */
 	entry->later_xid = ReadNextFullTransactionId();
 	slot->database = InvalidOid;
 }
@@ -70,12 +70,20 @@ is_current(const SnowidHold *slot, const PGPROC *process)
 }
 
 static bool
+is_comparable(const SnowidHold *hold, int counter, SnowidPosition position)
+{
+	return counter == hold->counter &&
+		   snowid_same_identity(position, hold->first);
+}
+
+static bool
 covers(const SnowidHold *hold, int counter, SnowidPosition position,
 	   int64 id_ms)
 {
 	return OidIsValid(hold->database) &&
-		   (counter == hold->counter ? position.value >= hold->first.value
-									 : id_ms >= hold->others_ms);
+		   (is_comparable(hold, counter, position)
+				? position.value >= hold->first.value
+				: id_ms >= hold->others_ms);
 }
 
 /* Call before taking the ID at that position. */
@@ -102,7 +110,7 @@ snowid_hold(int counter, SnowidPosition position, int64 id_ms)
 							 .others_ms = PG_INT64_MAX,
 							 .pid = leader->pid,
 							 .local_xid = snowid_local_xid(leader)};
-	else if (counter != slot->counter)
+	else if (!is_comparable(slot, counter, position))
 		slot->others_ms = Min(slot->others_ms, id_ms);
 	else if (position.value < slot->first.value)
 	{
@@ -113,6 +121,17 @@ snowid_hold(int counter, SnowidPosition position, int64 id_ms)
 	slot->attended |= leader == MyProc;
 	published = *slot;
 	LWLockRelease(&snowid_holds()->lock);
+}
+
+/* A slot can lie unused for so long that its transaction ID looks new again. */
+static bool
+is_in_progress(FullTransactionId xid)
+{
+	uint64 age = U64FromFullTransactionId(ReadNextFullTransactionId()) -
+				 U64FromFullTransactionId(xid);
+
+	return age <= PG_INT32_MAX &&
+		   TransactionIdIsInProgress(XidFromFullTransactionId(xid));
 }
 
 /* The caller holds the lock exclusively. */
@@ -131,7 +150,7 @@ add_prepared(SnowidHold hold)
 	}
 	for (int i = MaxBackends; vacant == NULL && i < open_slot_count(); i++)
 	{
-		if (!TransactionIdIsInProgress(XidFromFullTransactionId(slots[i].xid)))
+		if (!is_in_progress(slots[i].xid))
 			move_to_ring(vacant = &slots[i]);
 	}
 	if (vacant == NULL)
@@ -242,8 +261,10 @@ visit_ring(const View *view, SnowidHoldVisitor visit, void *context)
 		if (count - number > snowid_ring_size())
 			return false;
 
-		/* A transaction that began after this one ended is older than the
-		 * snapshot. */
+		/*
+		 * The snapshot has seen the end of a transaction that began after this
+		 * entry was made, so it sees this one and all earlier ones as finished.
+		 */
 		if (FullTransactionIdPrecedes(entry->later_xid, view->xmax))
 			break;
 		if (entry->database == MyDatabaseId &&

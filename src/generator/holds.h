@@ -20,6 +20,13 @@ extern void snowid_hold(int counter, SnowidPosition position, int64 id_ms);
 extern bool snowid_visit_holds(Snapshot snapshot, SnowidHoldVisitor visit,
 							   void *context);
 
+/* Only then do the values of one counter sort as their IDs do. */
+static inline bool
+snowid_same_identity(SnowidPosition a, SnowidPosition b)
+{
+	return a.worker_id == b.worker_id && a.datacenter_id == b.datacenter_id;
+}
+
 static inline int64
 snowid_hold_earliest_ms(const SnowidHold *hold)
 {

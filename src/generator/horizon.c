@@ -21,12 +21,11 @@
 typedef struct Horizon
 {
 	int counter;
-	int64 ms; /* the least bound that is only a time */
-	SnowidPosition position;
+	int64 ms;				 /* the least bound that is only a time */
+	SnowidPosition position; /* the least of the counter's present identity */
 } Horizon;
 
-/* Snapshots of one transaction that agree in these see the same others as
- * finished. */
+/* Within a transaction, snapshots that agree in these see the same commits. */
 typedef struct Question
 {
 	SnowidLayout layout;
@@ -69,14 +68,12 @@ id_at(const SnowidLayout *layout, SnowidPosition position)
 					   sequence);
 }
 
-/* No ID that is still to be drawn in this database is lower, even after a
- * failover. */
+/* No ID still to be drawn in this database is lower, even after a failover. */
 static int64
-next_id(const SnowidLayout *layout, SnowidCounter *counter)
+next_id(const SnowidLayout *layout, SnowidMarks marks, SnowidPosition position)
 {
-	SnowidMarks marks = snowid_marks_read();
 	int64 by_floor = id_from(layout, marks.floor_ms);
-	int64 by_counter = id_at(layout, snowid_counter_position(counter));
+	int64 by_counter = id_at(layout, position);
 	int64 by_mark = id_from(layout, marks.database_ms);
 
 	return Min(Max(by_floor, by_counter), by_mark);
@@ -88,20 +85,26 @@ lower_to_hold(const SnowidHold *hold, void *context)
 	Horizon *horizon = context;
 
 	horizon->ms = Min(horizon->ms, hold->others_ms);
-	if (hold->counter == horizon->counter &&
-		hold->first.value < horizon->position.value)
-		horizon->position = hold->first;
+	if (hold->counter != horizon->counter)
+		return;
+	if (snowid_same_identity(hold->first, horizon->position))
+		horizon->position.value =
+			Min(horizon->position.value, hold->first.value);
+	else
+		horizon->ms = Min(horizon->ms, hold->first_ms);
 }
 
 static int64
 compute(const SnowidLayout *layout, Snapshot snapshot)
 {
 	SnowidCounter *counter = snowid_counter_for(layout);
-	Horizon horizon = {
-		snowid_counter_number(counter), PG_INT64_MAX, {.value = PG_UINT64_MAX}};
-	int64 id = next_id(layout, counter);
+	SnowidMarks marks = snowid_marks_read();
+	Horizon horizon = {snowid_counter_number(counter), PG_INT64_MAX,
+					   snowid_counter_position(counter)};
+	int64 id = next_id(layout, marks, horizon.position);
 	int64 held_id;
 
+	horizon.position.value = PG_UINT64_MAX;
 	if (!snowid_visit_holds(snapshot, lower_to_hold, &horizon))
 		return 0;
 	held_id = id_from(layout, horizon.ms);

@@ -21,8 +21,8 @@ typedef struct SnowidPosition
 } SnowidPosition;
 
 /*
- * A lower bound on the IDs of one transaction: exact for the first counter that
- * it drew from, and a time for all others.
+ * A lower bound on the IDs of one transaction: exact for the first counter and
+ * identity that it drew with, and a time for all others.
  */
 typedef struct SnowidHold
 {
@@ -31,10 +31,9 @@ typedef struct SnowidHold
 	SnowidPosition first;
 	int64 first_ms;
 	int64 others_ms;
-	FullTransactionId xid; /* where known */
-	FullTransactionId
-		later_xid; /* in the ring: the next to assign, after it ended */
-	int pid;	   /* 0 for a prepared transaction */
+	FullTransactionId xid;		 /* where known */
+	FullTransactionId later_xid; /* in the ring: the next after its end */
+	int pid;					 /* 0 for a prepared transaction */
 	LocalTransactionId local_xid;
 	bool attended; /* its backend will report its end */
 } SnowidHold;
@@ -51,8 +50,7 @@ typedef struct SnowidHolds
 	/* Invalid until the prepared transactions of earlier runs have been found. */
 	FullTransactionId recovered_before_xid;
 
-	/* A slot for each backend, one for each prepared transaction, and the ring.
-	 */
+	/* One for each backend and each prepared transaction, then the ring. */
 	SnowidHold slots[FLEXIBLE_ARRAY_MEMBER];
 } SnowidHolds;
 
