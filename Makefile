@@ -35,7 +35,8 @@ object_folders:
 # an upgrade has from_1.0.sql; either comes first in its folder.
 folder_sql = $(call matching,src/$(1)/*.once.sql src/$(1)/from_1.0.sql) \
 	$(filter-out %.once.sql %/from_1.0.sql,$(call matching,src/$(1)/*.sql))
-ALL_SQL = $(addprefix src/base/,script_start.sql schema.once.sql privileges.sql schema_privileges.once.sql) \
+ALL_SQL = $(addprefix src/base/,script_start.sql schema.once.sql privileges.sql \
+		schema_privileges.once.sql function_tables.sql) \
 	$(foreach folder,$(filter-out base,$(FOLDERS)),$(call folder_sql,$(folder))) \
 	src/base/script_end.sql
 

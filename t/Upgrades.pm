@@ -154,11 +154,11 @@ sub change_privileges
 
 	return $node->sql(<<~'SQL', $database);
 		SELECT format('REVOKE ALL ON %1$s %2$s FROM PUBLIC; GRANT %3$s ON %1$s %2$s TO app;',
-		              replace(type, 'view', 'table'), identity,
-		              CASE WHEN type IN ('table', 'view') THEN 'SELECT, UPDATE' ELSE 'ALL' END)
+		              regexp_replace(type, 'view|foreign table', 'table'), identity,
+		              CASE WHEN type ~ 'table|view' THEN 'SELECT, UPDATE' ELSE 'ALL' END)
 		FROM pg_depend, pg_identify_object(classid, objid, 0)
 		WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'snowid')
-		  AND (type IN ('schema', 'table', 'view', 'sequence')
+		  AND (type IN ('schema', 'table', 'view', 'foreign table', 'sequence')
 		       OR type = 'function' AND schema <> 'snowid_internal');
 		SQL
 }

@@ -16,5 +16,5 @@ $$;
 CALL snowid_internal.open_helpers();
 
 DROP PROCEDURE snowid_internal.open_helpers, snowid_internal.initial_privileges,
-    snowid_internal.grant_to_owner;
+    snowid_internal.grant_to_owner, snowid_internal.publish;
 DROP TABLE snowid_internal.older_objects;

@@ -1,6 +1,6 @@
 /*
  * status.c
- *		The row of the view snowid_status.
+ *		The row of snowid_status.
  */
 #include "postgres.h"
 

@@ -1,4 +1,4 @@
--- The view snowid_status.
+-- snowid_status.
 
 CREATE OR REPLACE FUNCTION snowid_internal.status(
     OUT worker_id integer, OUT datacenter_id integer, OUT ahead interval,
@@ -9,6 +9,9 @@ CREATE OR REPLACE FUNCTION snowid_internal.status(
     AS 'MODULE_PATHNAME', 'snowid_status' LANGUAGE c VOLATILE PARALLEL SAFE;
 COMMENT ON FUNCTION snowid_internal.status IS 'the row of snowid_status';
 
-CREATE OR REPLACE VIEW snowid_status AS SELECT * FROM snowid_internal.status();
-COMMENT ON VIEW snowid_status IS 'this server''s identity, lead over the clock and counts since start-up';
-CALL snowid_internal.initial_privileges('snowid_status'::regclass, for_public => 'SELECT');
+CREATE OR REPLACE VIEW snowid_internal.snowid_status AS SELECT * FROM snowid_internal.status();
+COMMENT ON VIEW snowid_internal.snowid_status IS
+    'this server''s identity, lead over the clock and counts since start-up';
+CALL snowid_internal.initial_privileges('snowid_internal.snowid_status'::regclass,
+                                        for_public => 'SELECT');
+CALL snowid_internal.publish('snowid_internal.snowid_status', 'status');

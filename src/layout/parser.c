@@ -60,7 +60,7 @@ require(bool holds, const char *text, const char *otherwise)
 		ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
 				errmsg("invalid snowid layout: \"%s\"", text),
 				errdetail_internal("%s", otherwise),
-				errhint("Use a name from the view snowid_layouts, or a definition such as \"time:41 worker:10 sequence:12 epoch:2020-01-01\"."));
+				errhint("Use a name from snowid_layouts, or a definition such as \"time:41 worker:10 sequence:12 epoch:2020-01-01\"."));
 }
 
 /* Name the character, since it may be invisible or look like another. */

@@ -90,7 +90,7 @@ snowid_find_preset(const char *name)
 	return NULL;
 }
 
-/* The rows of the view snowid_layouts. */
+/* The rows of snowid_layouts. */
 PG_FUNCTION_INFO_V1(snowid_presets);
 Datum
 snowid_presets(PG_FUNCTION_ARGS)
