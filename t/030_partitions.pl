@@ -175,6 +175,22 @@ subtest 'after a pause' => sub {
 	is(maintain($node, $events), '', 'and then there is nothing to do');
 };
 
+subtest 'a backlog' => sub {
+	my @bounds = map { "snowid_min('2030-01-01'::timestamptz + '$_ hours')" } 0 .. 102;
+	my $run = q{'backlog', '1 year', '0', keep => '1 day'};
+
+	$node->sql(
+		'CREATE TABLE backlog (id bigint DEFAULT snowid_next()) PARTITION BY RANGE (id);' . join '',
+		map { add_partition('backlog', $_, @bounds[ $_ - 1, $_ ]) } 1 .. 102
+	);
+	like(
+		maintain($node, $run),
+		qr/^(dropped .*\n){100}kept backlog_101 .*at most 100.*\ncreated /,
+		'is dropped a part at a time, so that locks do not run out'
+	);
+	is(maintain($node, $run), "dropped backlog_101\ndropped backlog_102", 'the next run goes on');
+};
+
 subtest 'partitions that must stay' => sub {
 	my $day = 0;
 

@@ -8,7 +8,7 @@ use PostgreSQL::Test::Utils qw(append_to_file);
 use SnowidNode;
 use Test::More;
 
-# Under libfaketime, a wait for a lock never times out.
+# No faked clock here: under libfaketime a wait for a lock never times out, and the test would hang.
 my $node = SnowidNode->primary('main');
 my $other = $node->background_psql('postgres');
 
@@ -42,6 +42,34 @@ subtest 'a long query' => sub {
 		'elsewhere holds up only the drops'
 	);
 	$other->query_safe('COMMIT');
+};
+
+subtest 'a lock like that of autovacuum' => sub {
+	$node->sql(<<~"SQL");
+		CREATE TABLE users (id int PRIMARY KEY);
+		@{[ create_table('posts', 'author int REFERENCES users') ]}
+		CREATE TABLE likes (post bigint REFERENCES posts);
+		SQL
+	my $months = 0;
+
+	for my $table (qw(users posts_rest likes))
+	{
+		$other->query_safe("BEGIN; LOCK $table IN SHARE UPDATE EXCLUSIVE MODE");
+		my $run = blocked(<<~"SQL");
+			SET lock_timeout = '3min';
+			SELECT action FROM snowid_maintain_partitions('posts', '1 month', '@{[ $months++ ]} months')
+			SQL
+		is( $node->psql(
+				'postgres',
+				"SET lock_timeout = 1; LOCK users, posts, likes IN ROW EXCLUSIVE MODE",
+				extra_params => ['--single-transaction']
+			),
+			0,
+			"on $table is awaited without holding up writers"
+		);
+		$other->query_safe('COMMIT');
+		is($run->(), "created\n", 'and then the run goes on');
+	}
 };
 
 subtest 'two runs' => sub {

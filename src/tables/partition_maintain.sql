@@ -32,6 +32,31 @@ $$;
 COMMENT ON FUNCTION snowid_internal.lock_for_maintenance IS
     'makes runs on one table take turns, unless the table cannot be maintained';
 
+-- Autovacuum gives way only to one who has waited for deadlock_timeout, which is too long
+-- for a lock that queries queue behind.  None queues behind this one.
+CREATE OR REPLACE FUNCTION snowid_internal.displace_autovacuum(parent regclass) RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+    rel regclass;
+BEGIN
+    FOR rel IN
+        SELECT relid FROM pg_partition_tree(snowid_internal.default_partition(parent))
+        UNION SELECT confrelid FROM pg_constraint WHERE contype = 'f' AND conrelid = parent
+        UNION SELECT conrelid FROM pg_constraint WHERE contype = 'f' AND confrelid = parent AND conparentid = 0
+        ORDER BY 1
+    LOOP
+        BEGIN
+            EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', rel);
+        EXCEPTION WHEN insufficient_privilege THEN
+            -- Attaching a partition needs no right to lock it.
+        END;
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION snowid_internal.displace_autovacuum IS
+    'keeps autovacuum from the other tables that a new partition locks';
+
 CREATE OR REPLACE FUNCTION snowid_internal.drop_partition(
     parent regclass, partition regclass, keys int8range, layout snowid_layout)
     -- With row_security off, a policy that could hide a referring row is an error.
@@ -76,6 +101,9 @@ DECLARE
     expired regclass;
     keys int8range;
     is_locked_out boolean := false;
+    -- Each drop holds several locks until commit, so a backlog could use up the server's.
+    most_drops CONSTANT integer := 100;
+    drops integer := 0;
 BEGIN
     FOR expired, keys, from_ts, to_ts IN
         SELECT * FROM snowid_internal.partition_bounds(parent, layout) p
@@ -86,7 +114,9 @@ BEGIN
 
         -- A drop can wait for the next run, and must not cost this one its new partitions.
         BEGIN
-            IF NOT is_locked_out THEN
+            IF drops = most_drops THEN
+                detail := format('a run drops at most %s, so this and later ones wait for the next', most_drops);
+            ELSIF NOT is_locked_out THEN
                 detail := snowid_internal.drop_partition(parent, expired, keys, layout);
             END IF;
         EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
@@ -98,13 +128,15 @@ BEGIN
             RAISE WARNING 'keeping expired partition %: %', partition, detail;
         END IF;
         RETURN NEXT;
+        EXIT WHEN drops = most_drops;
+        drops := drops + (action = 'dropped')::integer;
     END LOOP;
 END
 $$;
 COMMENT ON FUNCTION snowid_internal.drop_expired IS 'drops the partitions that end by a time';
 
 CREATE OR REPLACE FUNCTION snowid_internal.maintain_partitions(
-    parent regclass, layout snowid_layout, step interval, ahead interval, keep interval)
+    parent regclass, layout snowid_layout, step interval, ahead interval, keep interval, brief_timeout text)
     RETURNS TABLE (action text, partition text, from_ts timestamptz, to_ts timestamptz, detail text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $$
@@ -115,6 +147,12 @@ DECLARE
 BEGIN
     PERFORM snowid_internal.check_schedule(step, ahead, keep, now);
     missing := snowid_internal.missing_partitions(parent, layout, step, now - keep, now, now + ahead);
+    IF missing <> '{}' THEN
+        PERFORM snowid_internal.displace_autovacuum(parent);
+    END IF;
+
+    -- The waits so far held up nobody, but queries queue behind the locks to come.
+    PERFORM set_config('lock_timeout', brief_timeout, true);
 
     -- A query locks the parent and then the default partition.  Dropping first keeps to that order.
     RETURN QUERY SELECT * FROM snowid_internal.drop_expired(parent, layout, now - keep, now);
@@ -153,14 +191,12 @@ BEGIN
     PERFORM snowid_internal.use_time_zone(time_zone);
     step := justify_hours(step);
 
-    -- Waiting for another run holds up nobody, but queries queue behind the later locks.
     PERFORM set_config('lock_timeout', coalesce(nullif(callers_timeout, '0'), '5s'), true);
     PERFORM snowid_internal.lock_for_maintenance(table_name);
-    PERFORM set_config('lock_timeout', coalesce(nullif(callers_timeout, '0'), '500ms'), true);
-
     SELECT snowid_internal.partition_layout(table_name) AS layout INTO key;
     RETURN QUERY SELECT * FROM snowid_internal.maintain_partitions(
-        table_name, key.layout, step, coalesce(ahead, 3 * step), keep);
+        table_name, key.layout, step, coalesce(ahead, 3 * step), keep,
+        brief_timeout => coalesce(nullif(callers_timeout, '0'), '500ms'));
     PERFORM set_config('lock_timeout', callers_timeout, true);
 EXCEPTION WHEN lock_not_available THEN
     RAISE lock_not_available USING
