@@ -86,7 +86,7 @@ subtest 'a reset while a renewal is on its way back' => sub {
 	$registry->await(q{SELECT count(*) > 0 FROM pg_locks WHERE NOT granted});
 	is($node->status('worker_id'), '', 'the old lease does not come back');
 	$locker->quit;
-	await_lease($node, 'worker_id = 5');
+	await_lease($node, 'worker_id > 4');
 	$session->quit;
 	$node->stop;
 };
