@@ -126,6 +126,8 @@ subtest 'snowid_reset_clock() on a member' => sub {
 	);
 	await_lease($node, 'worker_id = 90');
 	cmp_ok((take($node, 1))[0], '>', $highest, 'and the member goes on as it was');
+	is($node->sql('SELECT count(*) FROM pg_db_role_setting'),
+		0, 'with no record that could lower its mark at a restart');
 
 	$node->configure('snowid.registry_max_worker_id' => 91);
 	$node->sql('SELECT snowid_reset_clock()');

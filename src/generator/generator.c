@@ -86,8 +86,7 @@ make_plan(const SnowidLayout *layout, SnowidCounter *counter)
 	plan.clock_us = snowid_clock_us();
 	plan.clock_ms = plan.clock_us / USECS_PER_MS;
 
-	/* Within a tick, another identity's IDs could sort below those made so far.
-	 */
+	/* Within a tick, another identity's IDs could sort below earlier ones. */
 	plan.position = (SnowidPosition){0, plan.range.worker_id,
 									 snowid_settings.datacenter_id};
 	if (found.worker_id != plan.position.worker_id ||

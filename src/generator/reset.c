@@ -4,8 +4,8 @@
  *
  * The times in the future have been used, so going back is safe only under a
  * worker ID that will not repeat them.  Hence the order: stop generating,
- *settle on that worker ID, commit the record that retires the others, and only
- *then lower the marks.  A failure at any point leaves IDs ahead, and unique.
+ * settle on that worker ID, commit the record that retires the others, and
+ * only then lower the marks.  A failure at any point leaves IDs unique.
  */
 #include "postgres.h"
 
@@ -63,7 +63,8 @@ survey(int worker_id, int64 clock_ms, int64 *until_ms)
 	{
 		SnowidDatabaseMark mark = snowid_visit_to_read(lfirst_oid(cell));
 
-		if (mark.mark_ms > 0)
+		/* An unused one too: it may make its first ID before we stop them. */
+		if (mark.mark_ms != SNOWID_NO_MARK)
 			marked = lappend_oid(marked, lfirst_oid(cell));
 		if (mark.mark_ms > snowid_server_mark_ms())
 			snowid_history_inherit(mark, worker_id, clock_ms);
@@ -138,7 +139,9 @@ reset_marks(List *databases, int worker_id, int64 until_ms)
 	reset.until_ms = snowid_server_settled_mark_ms();
 	reset.until_ms = reset.from_ms = Max(reset.until_ms, until_ms);
 	reset.at_ms = snowid_clock_us() / USECS_PER_MS;
-	if (!snowid_uses_registry())
+	if (snowid_uses_registry())
+		snowid_lease_start_afresh(reset.until_ms);
+	else
 		retired = plan_succession(&reset);
 
 	foreach (cell, retired)
@@ -150,8 +153,6 @@ reset_marks(List *databases, int worker_id, int64 until_ms)
 		snowid_visit_to_lower(lfirst_oid(cell), reset);
 
 	resets = snowid_resets_read();
-	if (snowid_uses_registry())
-		snowid_lease_start_afresh(reset.until_ms);
 	snowid_server_lower(&resets);
 }
 

@@ -2,12 +2,12 @@
  * file.c
  *		The server's mark, in the data directory.
  *
- * The file has two checksummed slots, in different disk blocks.  A write fills
- * one, syncs, and then copies it to the other, which the next write starts
- *with. So while either slot is in flight the other is safely on disk, and at
- *rest each holds the whole truth: losing one to a torn write or to rot loses
- * nothing.  Once the file exists it is written in place, which a full disk
- *allows.
+ * The file has two checksummed slots, in different disk blocks.  A write
+ * fills one, syncs, and then copies it to the other, which the next write
+ * starts with.  So while either slot is in flight the other is safely on
+ * disk, and at rest each holds the whole truth: losing one to a torn write or
+ * to rot loses nothing.  Once the file exists it is written in place, which a
+ * full disk allows.
  */
 #include "postgres.h"
 

@@ -134,6 +134,19 @@ snowid_history_saved(const SnowidHistory *history)
 	SpinLockRelease(&state->mutex);
 }
 
+/* The marks written from now on follow these resets, which must not void them. */
+void
+snowid_history_reflect(const SnowidResets *resets)
+{
+	SnowidMarkState *state = &snowid_shared()->mark;
+
+	SpinLockAcquire(&state->mutex);
+	for (int i = 0; i < resets->count; i++)
+		state->history.reset_ms =
+			Max(state->history.reset_ms, resets->list[i].at_ms);
+	SpinLockRelease(&state->mutex);
+}
+
 /* Whether "resets" keep a worker ID from repeating what it made after "at_ms". */
 static bool
 is_guarded(const SnowidWorkerUse *use, const SnowidResets *resets, int64 at_ms)

@@ -14,6 +14,7 @@ extern void snowid_history_inherit(SnowidDatabaseMark mark, int worker_id,
 extern SnowidHistory snowid_history_copy(void);
 extern bool snowid_history_unsaved(void);
 extern void snowid_history_saved(const SnowidHistory *history);
+extern void snowid_history_reflect(const SnowidResets *resets);
 extern const SnowidReset *snowid_history_voided_by(const SnowidResets *resets,
 												   int64 mark_ms);
 

@@ -15,6 +15,8 @@
 
 #define POLL_US 200
 
+void (*snowid_obsolete_mark_hook)(int64 mark_ms);
+
 /*
  * The file's lock is held across a sync, and a wait on an LWLock would ignore
  * statement_timeout.  So waiters poll, less often the longer a sync takes.
@@ -78,6 +80,19 @@ lower_to(const SnowidReset *reset)
 					   &(SnowidHistory){.reset_ms = reset->at_ms});
 }
 
+static void
+lower_if_obsolete(const SnowidResets *resets)
+{
+	int64 mark_ms = snowid_server_mark_ms();
+	const SnowidReset *reset = snowid_history_voided_by(resets, mark_ms);
+
+	if (reset == NULL)
+		return;
+	if (snowid_obsolete_mark_hook != NULL)
+		snowid_obsolete_mark_hook(mark_ms);
+	lower_to(reset);
+}
+
 /*
  * Learn of past resets, before this run's first ID.  The file may be older than
  * one, as on a standby that was made while the primary was ahead.  A standby
@@ -97,12 +112,10 @@ snowid_server_load_resets(void)
 		lock_file(state);
 		if (!pg_atomic_read_u32(&state->resets_loaded))
 		{
-			const SnowidReset *reset =
-				snowid_history_voided_by(&resets, snowid_server_mark_ms());
-
 			snowid_resets_publish(&resets);
-			if (reset != NULL)
-				lower_to(reset);
+			lower_if_obsolete(&resets);
+			if (is_final)
+				snowid_history_reflect(&resets);
 			pg_atomic_exchange_u32(&state->resets_loaded, is_final);
 		}
 		LWLockRelease(&state->file_lock);
@@ -110,7 +123,7 @@ snowid_server_load_resets(void)
 	pg_read_barrier();
 }
 
-/* For a reset: the mark, once any write that was under way has ended. */
+/* The mark, once any write or lowering that was under way has ended. */
 int64
 snowid_server_settled_mark_ms(void)
 {
@@ -127,6 +140,7 @@ snowid_server_lower(const SnowidResets *resets)
 {
 	snowid_resets_publish(resets);
 	lower_to(&resets->list[resets->count - 1]);
+	snowid_history_reflect(resets);
 	snowid_restart_counters(snowid_era());
 }
 

@@ -16,6 +16,9 @@ typedef struct SnowidNeed
 	int64 needed_ms;
 } SnowidNeed;
 
+/* Called, under the file's lock, before a past reset lowers this mark. */
+extern void (*snowid_obsolete_mark_hook)(int64 mark_ms);
+
 extern int64 snowid_server_mark_ms(void);
 extern void snowid_server_load_resets(void);
 extern bool snowid_server_write_due(int64 mark_ms, SnowidNeed need);

@@ -80,7 +80,6 @@ send_worker(Visit visit)
 	return mark;
 }
 
-/* Zero if the database lacks the extension. */
 SnowidDatabaseMark
 snowid_visit_to_read(Oid database)
 {
@@ -119,7 +118,7 @@ void
 snowid_visit_main(Datum unused)
 {
 	SnowidMarkState *state = &snowid_shared()->mark;
-	SnowidDatabaseMark mark = {0};
+	SnowidDatabaseMark mark = {SNOWID_NO_MARK};
 	Visit visit;
 
 	memcpy(&visit, MyBgworkerEntry->bgw_extra, sizeof(visit));

@@ -156,9 +156,9 @@ settle_for_any_range(int code, Datum unused)
  * starts no later than the present.  After an error the worker claims as usual,
  * so that the server can go on as it was.
  *
- * The caller holds generation off, and lowers the server's mark only
- * afterwards. A lease that outlived that, through a crash or a shutdown, would
- * have its times used or given back a second time.
+ * The caller holds generation off, and lowers the marks only afterwards.
+ * A lease that outlived that, through a crash or a shutdown, would have its
+ * times used or given back a second time.
  */
 void
 snowid_lease_start_afresh(int64 used_until_ms)
@@ -190,9 +190,22 @@ snowid_lease_start_afresh(int64 used_until_ms)
 	PG_END_ENSURE_ERROR_CLEANUP(settle_for_any_range, (Datum) 0);
 }
 
+/*
+ * The worker cannot read the record of resets, and so may have claimed for the
+ * mark that is about to go.  Or the lease has outlived a backend's crash, and
+ * has been used up to that mark.
+ */
+static void
+leave_with_mark(int64 mark_ms)
+{
+	snowid_lease_give_up(mark_ms);
+	(void) ask_worker(0, 0);
+}
+
 void
 snowid_lease_expect_worker(void)
 {
+	snowid_obsolete_mark_hook = leave_with_mark;
 	current_token = mmap(NULL, sizeof(SnowidToken), PROT_READ | PROT_WRITE,
 						 MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (current_token == MAP_FAILED)

@@ -108,8 +108,11 @@ id_time_ms(const SnowidLeaseRequest *request, int64 duration_ms)
 	if (request->afresh)
 		return clock_ms - MSECS_PER_SECOND;
 
+	/* A mark that is being lowered may be why we hold no lease. */
+	mark_ms = request->held.expires_us == 0 ? snowid_server_settled_mark_ms()
+											: snowid_server_mark_ms();
+
 	/* A mark far past our range is one that a reset is about to lower. */
-	mark_ms = snowid_server_mark_ms();
 	if (request->held.expires_us != 0 &&
 		mark_ms > request->held.until_ms + duration_ms)
 		mark_ms = 0;
