@@ -42,7 +42,9 @@ subtest 'creating' => sub {
 	like($error, qr/permission denied to create extension/, 'version 1.0 is for superusers');
 
 	is(as_owner(<<~'SQL'), 3, 'the present one is not');
+		SET quote_all_identifiers = on; -- the script runs under its caller's settings
 		CREATE EXTENSION snowid;
+		RESET ALL;
 		CREATE TABLE keys (id serial PRIMARY KEY, created timestamptz);
 		INSERT INTO keys DEFAULT VALUES;
 		DO $$ BEGIN

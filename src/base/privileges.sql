@@ -10,15 +10,22 @@ CREATE TABLE snowid_internal.older_objects AS
     WHERE deptype OPERATOR(pg_catalog.=) 'e'
       AND classid OPERATOR(pg_catalog.<>) 'pg_catalog.pg_namespace'::regclass::oid;
 
--- Leaves an older object alone.  Takes a regclass, regnamespace, regproc or regprocedure.
+-- An "object" here is a regclass, regnamespace, regproc or regprocedure.
+CREATE FUNCTION snowid_internal.catalog_of(object anyelement) RETURNS regclass
+    LANGUAGE sql SET search_path = pg_catalog, pg_temp
+AS $$
+    SELECT CASE pg_typeof(object) WHEN 'regclass'::regtype THEN 'pg_class'
+                WHEN 'regnamespace'::regtype THEN 'pg_namespace' ELSE 'pg_proc' END::regclass;
+$$;
+
+-- Leaves an older object alone.
 CREATE PROCEDURE snowid_internal.initial_privileges(object anyelement, for_public text DEFAULT NULL)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $$
 DECLARE
-    catalog regclass := CASE pg_typeof(object)::text WHEN 'regclass' THEN 'pg_class'
-                             WHEN 'regnamespace' THEN 'pg_namespace' ELSE 'pg_proc' END;
-    target text := CASE catalog::text WHEN 'pg_namespace' THEN 'SCHEMA '
-                        WHEN 'pg_proc' THEN 'ROUTINE ' ELSE 'TABLE ' END
+    catalog regclass := snowid_internal.catalog_of(object);
+    target text := CASE catalog WHEN 'pg_namespace'::regclass THEN 'SCHEMA '
+                        WHEN 'pg_proc'::regclass THEN 'ROUTINE ' ELSE 'TABLE ' END
                    || (pg_identify_object(catalog, object::oid, 0)).identity;
 BEGIN
     IF (catalog, object::oid) IN (TABLE snowid_internal.older_objects) THEN
@@ -41,8 +48,7 @@ CREATE PROCEDURE snowid_internal.grant_to_owner(privileges text, object anyeleme
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $$
 DECLARE
-    catalog oid := CASE pg_typeof(object)::text WHEN 'regclass' THEN 'pg_class'
-                        WHEN 'regnamespace' THEN 'pg_namespace' ELSE 'pg_proc' END::regclass;
+    catalog oid := snowid_internal.catalog_of(object);
     recorded aclitem[] := initprivs FROM pg_init_privs
                           WHERE (classoid, objoid, objsubid) = (catalog, object::oid, 0);
 BEGIN
