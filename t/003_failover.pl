@@ -26,6 +26,8 @@ subtest 'a standby' => sub {
 	is($new->sql($decode), $old->sql($decode), 'decodes');
 
 	# An unlogged nextval changes the mark's low byte here only, and the next mark keeps that byte.
+	# Only 1.0's sequence allows one.
+	$old->sql('ALTER SEQUENCE snowid_internal.mark INCREMENT 1');
 	$old->leap;
 	$old->fill;
 	my $stray = $old->sql(q{SELECT nextval('snowid_internal.mark')});

@@ -111,12 +111,12 @@ subtest 'another database' => sub {
 	cmp_ok($node->sql($lead), '<', 2, 'and moves no other');
 
 	set_mark(0);
-	as_owner(
-		q{SELECT snowid_next(), count(nextval('snowid_internal.mark')) FROM generate_series(1, 200000)}
+	my (undef, undef, $error) = $node->psql(
+		'',
+		q{SELECT snowid_next(), nextval('snowid_internal.mark')},
+		connstr => connection('app')
 	);
-	$node->restart;
-	$node->psql('app', 'SELECT snowid_next()');
-	cmp_ok($node->sql($lead), '<', 5, 'nor does nextval');
+	like($error, qr/minimum value/, "nextval cannot pass this run's mark off as an earlier one's");
 
 	# Each round starts from where the last one left the server's mark.
 	set_mark(53);

@@ -1,1 +1,1 @@
-ALTER SEQUENCE snowid_internal.mark INCREMENT -1;
+ALTER SEQUENCE snowid_internal.mark INCREMENT -9223372036854775807;
