@@ -11,7 +11,8 @@ WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname =
                   WHERE t.oid = d.objid AND (t.typcategory = 'A' OR r.relkind <> 'c'));
 
 SELECT oid::regprocedure, provolatile, proisstrict, proparallel
-FROM pg_proc WHERE proname ~ '^snowid_(at|between|decode|make|max|min|next|next_batch|time|worker|(to|from)_(base..|uuid))$' ORDER BY oid::regprocedure::text COLLATE "C";
+FROM pg_proc WHERE proname ~ '^snowid_' AND pronamespace = 'public'::regnamespace
+ORDER BY oid::regprocedure::text COLLATE "C";
 
 -- A new mark covers the next ID after the extension is replaced, or that is rolled back.
 CREATE FUNCTION pg_temp.is_covered() RETURNS boolean LANGUAGE plpgsql AS $$
