@@ -1,7 +1,8 @@
-# A mark file that is missing, damaged or out of reach.
+# A mark file, or a mark's sequence, that is missing, damaged or out of reach.
 use strict;
 use warnings;
 
+use PostgreSQL::Test::Utils;
 use SnowidNode;
 use Test::More;
 
@@ -12,17 +13,21 @@ my @slot_offsets = (0, 4096);
 # Its own mark is always out of date, so only the file protects it.
 $node->add_database('second');
 
+sub overwrite
+{
+	my ($path, $offset, $bytes) = @_;
+
+	open my $handle, '+<:raw', $path or die "could not open $path: $!\n";
+	seek $handle, $offset, 0;
+	print {$handle} $bytes;
+	return close $handle;
+}
+
 sub corrupt
 {
 	my (@offsets) = @_;
 
-	open my $handle, '+<:raw', $file or die "could not open $file: $!\n";
-	for my $offset (@offsets)
-	{
-		seek $handle, $offset, 0;
-		print {$handle} pack('q', 1);
-	}
-	return close $handle;
+	return scalar grep { overwrite($file, $_, pack 'q', 1) } @offsets;
 }
 
 # Generates, then restarts with the clock behind and the file damaged.  Returns the last ID.
@@ -58,6 +63,14 @@ subtest 'one slot left' => sub {
 
 	$node->continues_after(restart_after($damages{$_}), $_, database => 'second')
 	  for sort keys %damages;
+};
+
+subtest 'an old slot, with damage that reads as a later reset' => sub {
+	my $old_slot = substr slurp_file($file), $slot_offsets[1];
+
+	substr $old_slot, 16, 8, pack 'q', 2**50;
+	$node->continues_after(restart_after(sub { overwrite($file, $slot_offsets[1], $old_slot) }),
+		'loses to the other', database => 'second');
 };
 
 subtest 'no slot left' => sub {
@@ -117,6 +130,17 @@ subtest 'unwritable' => sub {
 		'until it can be written',
 		database => 'second'
 	);
+};
+
+subtest "a sequence's page that is not one" => sub {
+	my $path = $node->sql(q{SELECT pg_relation_filepath('snowid_internal.mark')}, 'second');
+
+	# PostgreSQL takes a page of zeroes for a new one, whatever its checksum.
+	$node->stop;
+	overwrite($node->data_dir . "/$path", 0, "\0" x 8192);
+	$node->start;
+	$node->fails_with('SELECT snowid_next()', 'XX001', qr/is corrupt/, 'is an error', database => 'second');
+	ok($node->next_id, 'in that database alone');
 };
 
 done_testing();

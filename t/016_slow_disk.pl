@@ -43,6 +43,9 @@ subtest 'a disk that turns slow' => sub {
 
 subtest 'a sync that hangs' => sub {
 	restart_with('max_worker_processes = 8');
+
+	# A new file has its first slot synced, and the second copied from that.
+	unlink $node->mark_file or die "could not remove the mark file: $!\n";
 	$node->next_id;
 	$node->await(q{SELECT now() > to_timestamp(last_value / 1e3) FROM snowid_internal.mark});
 
@@ -56,6 +59,8 @@ subtest 'a sync that hangs' => sub {
 	my $before = (split ' ', $marks)[0];
 	$node->await("SELECT true")
 	  until $node->server_mark != $before || $node->server_mark(1) != $before;
+
+	is($node->server_mark(0), $before, 'the slot that was synced last is left alone');
 
 	my (undef, undef, $error) = $node->psql(
 		'postgres',

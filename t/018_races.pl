@@ -28,6 +28,23 @@ sub overtaken
 	return $output;
 }
 
+subtest "a restore's setval, too far ahead" => sub {
+	my $restored_ms = 1000 * (time + 365 * 86_400);
+
+	is( overtaken(
+			q{DO 'BEGIN PERFORM snowid_next(); EXCEPTION WHEN SQLSTATE ''55000'' THEN END';
+			  SELECT last_value FROM snowid_internal.mark},
+			'snowid_marks_cover',
+			sub { $node->sql("SELECT setval('snowid_internal.mark', $restored_ms)") }
+		),
+		$restored_ms,
+		'is not overwritten'
+	);
+	cmp_ok($node->server_mark, '<', 1000 * (time + 60), 'and does not drag the server ahead');
+	$node->sql(q{SELECT setval('snowid_internal.mark', 0)});
+	$node->restart;
+};
+
 subtest "a restore's setval" => sub {
 	my $restored_ms = 1000 * (time + 600);
 	my $id = overtaken('SELECT snowid_next()',
@@ -55,6 +72,15 @@ subtest "another database's first ID" => sub {
 	);
 };
 
+subtest 'a new mark file' => sub {
+	my $renamed;
+
+	unlink $node->mark_file or die "could not remove the mark file: $!\n";
+	$node->restart;
+	overtaken('SELECT snowid_next()', 'fsync_fname', sub { $renamed = -e $node->mark_file });
+	ok($renamed, 'has its name synced before the first ID');
+};
+
 # At each of these, a call from before the reset could put a mark or a counter back ahead.
 my $worker_id = 1;
 for my $function (
@@ -79,6 +105,22 @@ for my $function (
 		cmp_ok($node->server_mark, '<', 1000 * (time + 60), 'not in the file either');
 	};
 }
+
+subtest 'a reset and another call, between reading the marks and the counter' => sub {
+	$node->restart_at(86_400);
+	$node->next_id;
+	$node->configure('snowid.worker_id' => ++$worker_id);
+	$node->restart_at(0);
+
+	is( overtaken(
+			q{SELECT snowid_time(snowid_next()) < now() + '1 min'},
+			'snowid_counter_position',
+			sub { $node->sql('SELECT snowid_reset_clock(); SELECT snowid_next()') }
+		),
+		't',
+		'the call plans again'
+	);
+};
 
 subtest 'a reset between two IDs of one statement' => sub {
 	$node->restart_at(86_400);
