@@ -120,7 +120,13 @@ subtest 'when the future arrives' => sub {
 		FROM keys WHERE id > $future_id
 		SQL
 
-	for my $node ($primary, $standbys{early})
+	# As pg_upgrade does.  The role exists already, which is an error.
+	my $upgraded = SnowidNode->primary('upgraded', clock => 0, worker_id => 2);
+	my ($globals) =
+	  run_command([ qw(pg_dumpall --globals-only -d), $primary->connstr('postgres') ]);
+	$upgraded->psql('postgres', $globals, on_error_stop => 0);
+
+	for my $node ($primary, $standbys{early}, $upgraded)
 	{
 		$node->stop;
 		$node->freeze_clock($first_ms);

@@ -69,8 +69,11 @@ subtest 'an old slot, with damage that reads as a later reset' => sub {
 	my $old_slot = substr slurp_file($file), $slot_offsets[1];
 
 	substr $old_slot, 16, 8, pack 'q', 2**50;
-	$node->continues_after(restart_after(sub { overwrite($file, $slot_offsets[1], $old_slot) }),
-		'loses to the other', database => 'second');
+	$node->continues_after(
+		restart_after(sub { overwrite($file, $slot_offsets[1], $old_slot) }),
+		'loses to the other',
+		database => 'second'
+	);
 };
 
 subtest 'no slot left' => sub {
@@ -139,7 +142,8 @@ subtest "a sequence's page that is not one" => sub {
 	$node->stop;
 	overwrite($node->data_dir . "/$path", 0, "\0" x 8192);
 	$node->start;
-	$node->fails_with('SELECT snowid_next()', 'XX001', qr/is corrupt/, 'is an error', database => 'second');
+	$node->fails_with('SELECT snowid_next()',
+		'XX001', qr/is corrupt/, 'is an error', database => 'second');
 	ok($node->next_id, 'in that database alone');
 };
 

@@ -64,8 +64,11 @@ subtest 'refusals' => sub {
 		connstr => $as{other}
 	);
 
-	like(($node->psql('app', 'BEGIN READ ONLY; SELECT snowid_raise_mark()'))[2],
-		qr/in a read-only transaction/, 'a read-only transaction');
+	like(
+		($node->psql('app', 'BEGIN READ ONLY; SELECT snowid_raise_mark()'))[2],
+		qr/in a read-only transaction/,
+		'a read-only transaction'
+	);
 
 	as_owner(q{INSERT INTO small VALUES (snowid_min(now() + '1 hour', 'js53'))});
 	$node->fails_with(

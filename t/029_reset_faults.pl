@@ -71,7 +71,8 @@ subtest 'a reset that is cancelled after its record' => sub {
 	like($error, qr/due to statement timeout/, 'has held calls off');
 
 	$node->sql(
-		q{SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE query ~ '^SELECT snowid_reset'});
+		q{SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE query ~ '^SELECT snowid_reset'}
+	);
 	my $id = $node->next_id;
 	$_->quit for @sessions;
 	$node->crash;

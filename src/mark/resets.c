@@ -2,18 +2,20 @@
  * resets.c
  *		The record of snowid_reset_clock(), and what it asks of later IDs.
  *
- * It is kept where ALTER ROLE ALL SET would keep it, in pg_db_role_setting.  No
- * other place that an extension may write serves all databases and reaches
- * standbys.  We read the catalog and not the setting, which a session fixes
- * when it connects.
+ * It is kept as a setting of the role that initdb made, in pg_db_role_setting.
+ * No other place that an extension may write serves all databases, reaches
+ * standbys, and survives pg_upgrade.  We read the catalog and not the setting,
+ * which only that role's sessions have.
  */
 #include "postgres.h"
 
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "catalog/pg_authid.h"
 #include "catalog/pg_db_role_setting.h"
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -42,7 +44,7 @@ parse(char *text, SnowidResets *resets)
 				ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
 						errmsg("the stored value of %s is malformed",
 							   SNOWID_RESETS_SETTING),
-						errhint("Undo the ALTER ROLE ALL that changed it."));
+						errhint("Undo the ALTER ROLE that changed it."));
 		}
 		resets->list[resets->count++] =
 			(SnowidReset){numbers[0], numbers[1], numbers[2], (int) numbers[3],
@@ -80,7 +82,8 @@ snowid_resets_read(void)
 	ScanKeyInit(&keys[0], Anum_pg_db_role_setting_setdatabase,
 				BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(InvalidOid));
 	ScanKeyInit(&keys[1], Anum_pg_db_role_setting_setrole,
-				BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(InvalidOid));
+				BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(BOOTSTRAP_SUPERUSERID));
 	scan = systable_beginscan(catalog, DbRoleSettingDatidRolidIndexId, true,
 							  NULL, lengthof(keys), keys);
 	row = systable_getnext(scan);
@@ -127,7 +130,9 @@ snowid_resets_append(SnowidReset reset)
 	if (kept == SNOWID_MAX_RESETS)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("%d resets of the clock are in force already", kept),
-				errhint("If no server will use the retired worker IDs again, run ALTER ROLE ALL RESET %s.",
+				errhint("If no server will use the retired worker IDs again, run ALTER ROLE %s RESET %s.",
+						quote_identifier(GetUserNameFromId(BOOTSTRAP_SUPERUSERID,
+														   false)),
 						SNOWID_RESETS_SETTING));
 	format(&text, &reset);
 
@@ -135,7 +140,7 @@ snowid_resets_append(SnowidReset reset)
 	statement->name = SNOWID_RESETS_SETTING;
 	snowid_set_string(value->val, text.data);
 	statement->args = list_make1(value);
-	AlterSetting(InvalidOid, InvalidOid, statement);
+	AlterSetting(InvalidOid, BOOTSTRAP_SUPERUSERID, statement);
 }
 
 void
