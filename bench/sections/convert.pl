@@ -46,23 +46,10 @@ sub schema_of
 	};
 }
 
-sub has_locks_for
-{
-	my ($tables) = @_;
-	my ($setting) = sql('SHOW max_locks_per_transaction');
-
-	return 1 if $setting >= $tables / 2;
-	print "\n$tables tables need a max_locks_per_transaction of ", $tables / 2, ".\n";
-	return 0;
-}
-
 sub convert_schema
 {
-	my @sizes = map { $_ * $scale } 100, 1000;
-
-	for my $tables (@sizes)
+	for my $tables (map { int($_ * $scale) || 1 } 100, 1000)
 	{
-		next if !has_locks_for($tables);
 		compare('a schema', [ 'plan, ms', 'conversion, ms', 'its statements alone, ms' ],
 			schema_of($tables));
 		sql("SELECT format('DROP TABLE tables_$tables.t%s CASCADE', n) FROM generate_series($tables, 1, -1) n \\gexec"
