@@ -132,6 +132,10 @@ CREATE FUNCTION next() RETURNS bigint LANGUAGE sql AS $$SELECT nextval('shop."Us
 CREATE FUNCTION innocent(int, category_id bigint) RETURNS int LANGUAGE sql AS 'SELECT $1';
 CREATE VIEW current AS SELECT currval('categories_id_seq');
 CREATE VIEW casts AS SELECT chr(id) FROM "Users";
+CREATE FUNCTION current_user_id() RETURNS int LANGUAGE sql AS $$SELECT current_setting('app.who')::int$$;
+CREATE TABLE notes (ranged bigint REFERENCES ranged DEFAULT current_setting('app.which')::int, body jsonb);
+CREATE POLICY own ON notes USING (ranged = nullif(current_setting('app.which', true), '')::int);
+CREATE VIEW fields AS SELECT ranged, (body->>'category_id')::int AS category, (body->>'size')::int AS size FROM notes;
 SELECT object, detail FROM snowid_convert_plan('shop') WHERE kind = 'suspect';
 SELECT snowid_convert('categories', 'id');
 DROP SCHEMA shop CASCADE;

@@ -105,7 +105,8 @@ BEGIN
             FROM unnest(coalesce(f.proallargtypes, f.proargtypes), f.proargnames) WITH ORDINALITY a (type, name, n)
             WHERE type = ANY (narrow)
             UNION ALL
-            SELECT 'its result', NULL WHERE f.prorettype = ANY (narrow)
+            SELECT 'its result', CASE WHEN snowid_internal.named_like(f.proname, names) THEN f.proname::text END
+            WHERE f.prorettype = ANY (narrow)
             UNION ALL
             SELECT coalesce(m[1], m[2]), coalesce(m[1], m[2])
             FROM regexp_matches(f.body, '(?i)(?:(\w+)"?\s+(?:constant\s+)?|(\w+)["\)]*::)(?:smallint|integer|int[24]?)\M', 'g') m
@@ -119,6 +120,34 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION snowid_internal.function_suspects IS 'functions that may take, keep or return keys as integers';
+
+-- A definition spells out even the casts that were implicit, as from smallint to integer.
+CREATE OR REPLACE FUNCTION snowid_internal.cast_suspects(
+    holders snowid_internal.table_column[], dependents snowid_internal.dependent[], names jsonb)
+    RETURNS TABLE (object text, detail text)
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+AS $$
+    WITH objects AS (
+        SELECT classid, objid FROM unnest(dependents) WHERE objsubid = 0
+        UNION
+        SELECT o.classid, o.objid
+        FROM unnest(holders), snowid_internal.depending_on('pg_class'::regclass, relid, attnum) d,
+             snowid_internal.whole_object(d.classid, d.objid, d.objsubid) o
+        WHERE o.objsubid = 0
+    )
+    SELECT DISTINCT pg_describe_object(classid, objid, 0), format('It casts %s to %s.', coalesce(m[1], 'a value'), m[2])
+    FROM objects,
+         -- The name is a column's, or that of a setting or a JSON field.
+         regexp_matches(coalesce(snowid_internal.trial_query(classid, objid),
+                                 (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE tableoid = classid AND oid = objid)),
+                        $re$(?:(\w+)(?:"|'::text(?:, true)?\))?)?\)::(smallint|integer)\M$re$, 'g') m
+    WHERE classid <> 'pg_proc'::regclass
+      -- Policies and defaults often read the current user's or tenant's key from a setting.
+      AND (classid IN ('pg_policy'::regclass, 'pg_attrdef'::regclass)
+           OR m[1] IN (SELECT attname FROM unnest(holders)) OR snowid_internal.named_like(m[1], names))
+    ORDER BY 1, 2;
+$$;
+COMMENT ON FUNCTION snowid_internal.cast_suspects IS 'definitions that may cast keys to integers';
 
 CREATE OR REPLACE FUNCTION snowid_internal.sequence_suspects(pending snowid_internal.table_column[])
     RETURNS TABLE (object text, detail text)
@@ -186,14 +215,7 @@ BEGIN
     RETURN QUERY SELECT * FROM snowid_internal.function_suspects(names, (
         SELECT jsonb_object_agg(lower(relname), true) FROM pg_class WHERE oid IN (SELECT relid FROM unnest(holders))));
     RETURN QUERY SELECT * FROM snowid_internal.sequence_suspects(pending);
-
-    -- A definition spells out even the casts that were implicit, as from smallint to integer.
-    RETURN QUERY
-        SELECT DISTINCT pg_describe_object(classid, objid, 0), format('It casts %s to %s.', m[1], m[2])
-        FROM (SELECT classid, objid FROM unnest(dependents) WHERE objsubid = 0 AND classid <> 'pg_proc'::regclass
-              UNION SELECT classid, objid FROM snowid_internal.rebuilt_objects(narrow)) o,
-             regexp_matches(snowid_internal.trial_query(classid, objid), '(\w+)"?\)::(smallint|integer)\M', 'g') m
-        WHERE m[1] IN (SELECT attname FROM unnest(narrow)) ORDER BY 1, 2;
+    RETURN QUERY SELECT * FROM snowid_internal.cast_suspects(holders, dependents, names);
 
     RETURN QUERY
         SELECT DISTINCT pg_describe_object(classid, objid, 0), 'It may leave no room for IDs.'
