@@ -125,6 +125,12 @@ ALTER TABLE posts ALTER created_at DROP EXPRESSION;
 UPDATE posts SET created_at = '2000-01-01' WHERE id = (SELECT max(id) FROM posts);
 EXECUTE first_posts;
 
+-- And a connection notices a new one.
+CREATE TABLE later AS SELECT id FROM events LIMIT 1;
+SELECT count(*) FROM later;
+ALTER TABLE later ADD created_at timestamptz GENERATED ALWAYS AS (snowid_time(id)) STORED;
+SELECT plan_of($$SELECT * FROM later WHERE created_at < '2024-01-02'$$);
+
 -- Row-level security lets the bounds reach the index, and hides what it should.
 ALTER TABLE events ENABLE ROW LEVEL SECURITY;
 CREATE POLICY even ON events USING (tenant % 2 = 0);

@@ -73,7 +73,7 @@ static Expr *
 default_of(SnowidColumn *column, SnowidColumnId id)
 {
 	Expr *expression = snowid_column_default(id);
-	Oid type = get_atttype(id.table, id.number);
+	Oid type = get_atttype(id.table, (AttrNumber) id.number);
 
 	if (expression != NULL || get_typtype(type) != TYPTYPE_DOMAIN)
 		return expression;

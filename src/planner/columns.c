@@ -4,10 +4,12 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "optimizer/planmain.h"
 #include "utils/hsearch.h"
 #include "utils/inval.h"
 #include "utils/memutils.h"
+#include "utils/rel.h"
 #include "utils/syscache.h"
 
 #include "base/compat.h"
@@ -22,6 +24,9 @@ typedef struct CacheEntry
 
 static HTAB *cache;
 static uint64 invalidations;
+
+/* Some tables that have no generated time.  Opening one costs 1% of a plan. */
+static Oid ordinary_tables[256];
 
 static SnowidColumn *
 copy_column(const SnowidColumn *column)
@@ -61,6 +66,7 @@ forget(bool domains, Oid table)
 static void
 table_changed(Datum unused, Oid table)
 {
+	memset(ordinary_tables, 0, sizeof(ordinary_tables));
 	forget(false, table);
 }
 
@@ -116,6 +122,34 @@ snowid_describe_column(Oid table, AttrNumber number)
 	if (invalidations == invalidations_before)
 		remember(column);
 	return column;
+}
+
+/* Whether a locked table has a stored generated column of timestamptz. */
+bool
+snowid_may_generate_time(Oid table)
+{
+	Oid *slot = &ordinary_tables[table % lengthof(ordinary_tables)];
+	Relation relation;
+	TupleDesc row;
+	bool found = false;
+
+	if (*slot == table)
+		return false;
+	if (cache == NULL)
+		create_cache();
+
+	relation = RelationIdGetRelation(table);
+	row = RelationGetDescr(relation);
+	if (row->constr != NULL && row->constr->has_generated_stored)
+	{
+		for (int i = 0; i < row->natts; i++)
+			found |= TupleDescAttr(row, i)->attgenerated &&
+					 TupleDescAttr(row, i)->atttypid == TIMESTAMPTZOID;
+	}
+	RelationClose(relation);
+	if (!found)
+		*slot = table;
+	return found;
 }
 
 /* Has a cached plan made again when anything that we read changes. */

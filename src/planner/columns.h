@@ -44,6 +44,7 @@ typedef struct SnowidColumn
 } SnowidColumn;
 
 extern SnowidColumn *snowid_describe_column(Oid table, AttrNumber number);
+extern bool snowid_may_generate_time(Oid table);
 extern void snowid_plan_depends_on(PlannerInfo *root,
 								   const SnowidColumn *column);
 

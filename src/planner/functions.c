@@ -32,7 +32,8 @@ identify(Oid function)
 	Form_pg_proc form;
 	bool is_null;
 
-	if (function < FirstNormalObjectId)
+	/* Not FirstNormalObjectId: single-user mode assigns OIDs below that. */
+	if (function < FirstGenbkiObjectId)
 		return NULL;
 	tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
 	if (!HeapTupleIsValid(tuple))

@@ -21,6 +21,7 @@
 #include "optimizer/plancat.h"
 #include "optimizer/planmain.h"
 #include "parser/parsetree.h"
+#include "utils/syscache.h"
 
 #include "base/compat.h"
 #include "layout/type.h"
@@ -28,7 +29,23 @@
 #include "planner/layout_check.h"
 #include "planner/rewrites.h"
 
+/* A plan's mark is a dependency on a function with this hash, if any has it. */
+#define PLAN_MARK 0x736e6f77
+
 static snowid_relation_hook_type previous_hook;
+
+static bool
+is_marked(const PlannerInfo *root)
+{
+	ListCell *cell;
+
+	foreach (cell, root->glob->invalItems)
+	{
+		if (lfirst_node(PlanInvalItem, cell)->hashValue == PLAN_MARK)
+			return true;
+	}
+	return false;
+}
 
 /* An expression that is simplified outside a query has no root, or a dummy. */
 static void
@@ -38,6 +55,14 @@ notice_call(const SupportRequestSimplify *request)
 
 	if (root == NULL || root->parse == NULL || root->planner_cxt == NULL)
 		return;
+	if (!is_marked(root))
+	{
+		PlanInvalItem *mark = makeNode(PlanInvalItem);
+
+		mark->cacheId = PROCOID;
+		mark->hashValue = PLAN_MARK;
+		root->glob->invalItems = lappend(root->glob->invalItems, mark);
+	}
 	record_plan_function_dependency(root, request->fcall->funcid);
 	snowid_check_layouts(root);
 }
@@ -73,21 +98,9 @@ snowid_omitted_layout_support(PG_FUNCTION_ARGS)
 								false));
 }
 
-static bool
-has_generated_columns(Oid table)
-{
-	Relation relation = RelationIdGetRelation(table);
-	TupleConstr *constraints = RelationGetDescr(relation)->constr;
-	bool result = constraints != NULL && constraints->has_generated_stored;
-
-	RelationClose(relation);
-	return result;
-}
-
 /*
- * Every query pays for the tests here.  A plan that depends on no user-defined
- * function has not been through notice_call().  A child table comes too late,
- * but inherits what was done for its parent.
+ * Every query pays for the tests here.  A child table comes too late, but
+ * inherits what was done for its parent.
  */
 static void
 rewrite_for(PlannerInfo *root, const RelOptInfo *rel)
@@ -97,7 +110,7 @@ rewrite_for(PlannerInfo *root, const RelOptInfo *rel)
 	if (rel->reloptkind != RELOPT_BASEREL || rel->rtekind != RTE_RELATION)
 		return;
 	target.table = planner_rt_fetch(rel->relid, root)->relid;
-	if (root->glob->invalItems == NIL && !has_generated_columns(target.table))
+	if (!is_marked(root) && !snowid_may_generate_time(target.table))
 		return;
 
 	/* CREATE INDEX and CLUSTER plan a scan without a real query. */

@@ -76,7 +76,9 @@ static bool
 match_generated_time(const SnowidTarget *target, const Var *column,
 					 SnowidKeyTime *time)
 {
-	if (column->vartype != TIMESTAMPTZOID)
+	/* Describing a column reads every partition, so spare the ordinary ones. */
+	if (column->vartype != TIMESTAMPTZOID ||
+		!get_attgenerated(target->table, column->varattno))
 		return false;
 	time->column = snowid_describe_column(target->table, column->varattno);
 	if (time->column->time_of == InvalidAttrNumber)

@@ -4,7 +4,7 @@
  *
  * Simplifying a call fills in its default arguments, and may fold it away.  So
  * the first call of ours that the planner meets has the whole statement
- *checked, while the rest are still as they were written.
+ * checked, while the rest are still as they were written.
  *
  * Indexes, constraints and generated columns are not planned as queries, and
  * are never refused here, so a dump with such a mistake still restores.
