@@ -7,6 +7,8 @@ use SnowidNode;
 use Test::More;
 
 my $node = SnowidNode->primary('main', clock => 0);
+$node->skip_unless_clock_may_fall_far;
+
 my $year = 365 * 86_400;
 my $is_true =
   'SELECT snowid_time(snowid_next()) BETWEEN date_trunc(\'ms\', now()) AND clock_timestamp()';

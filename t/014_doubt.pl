@@ -7,6 +7,8 @@ use SnowidNode;
 use Test::More;
 
 my $node = SnowidNode->primary('main', clock => 0);
+$node->skip_unless_clock_may_fall_far;
+
 my $year = 365 * 86_400;
 
 # How far the next ID's time is from the true time, in seconds.

@@ -101,6 +101,16 @@ sub freeze_clock
 	return $self->_await_belief;
 }
 
+# With assertions on, PostgreSQL's checkpointer fails once the clock has gone back by 25 days.
+sub skip_unless_clock_may_fall_far
+{
+	my ($self) = @_;
+
+	Test::More::plan(skip_all => 'PostgreSQL is built with assertions')
+	  if $self->sql('SHOW debug_assertions') eq 'on';
+	return;
+}
+
 # Restarts under another clock, which a server believes at once.
 sub restart_at
 {
