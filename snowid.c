@@ -32,6 +32,7 @@ _PG_init(void)
 {
 	snowid_define_settings();
 	snowid_install_planner_hook();
+	snowid_watch_new_columns();
 	snowid_watch_transactions();
 	if (process_shared_preload_libraries_in_progress)
 	{

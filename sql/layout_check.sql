@@ -100,9 +100,22 @@ SELECT verdict('EXECUTE of_flags'), verdict('EXECUTE of_typed');
 ALTER DOMAIN safe_id SET DEFAULT snowid_next('js53');
 SELECT verdict('EXECUTE of_typed');
 
+-- A generated column is checked when its transaction commits, whichever column came first.
+ALTER TABLE likes ADD created_at timestamptz GENERATED ALWAYS AS (snowid_time(id)) STORED;
+CREATE TABLE shares (id bigint, created_at timestamptz GENERATED ALWAYS AS (snowid_time(id)) STORED);
+ALTER TABLE shares ALTER id SET DEFAULT snowid_next('js53');
+BEGIN;
+ALTER TABLE shares ALTER id SET DEFAULT snowid_next('js53');
+ALTER TABLE shares DROP created_at;
+ALTER TABLE shares ADD created_at timestamptz GENERATED ALWAYS AS (snowid_time(id, 'js53')) STORED;
+COMMIT;
+
 -- What a dump may hold can be created and filled, but not queried by time.
 CREATE INDEX ON likes (snowid_time(id)) WHERE id > snowid_min('2024-01-01Z');
+SET check_function_bodies = off;
 ALTER TABLE likes ADD created_at timestamptz GENERATED ALWAYS AS (snowid_time(id)) STORED;
+RESET check_function_bodies;
+ALTER TABLE likes ALTER n SET DEFAULT 0;
 CREATE VIEW dated AS SELECT snowid_time(id) FROM likes;
 CREATE MATERIALIZED VIEW stored AS SELECT snowid_time(id) FROM likes WITH NO DATA;
 INSERT INTO likes DEFAULT VALUES;

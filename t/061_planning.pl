@@ -5,7 +5,8 @@ use warnings;
 use SnowidNode;
 use Test::More;
 
-my $node = SnowidNode->primary('main', conf => "timezone = 'UTC'\nautovacuum = off");
+my $node = SnowidNode->primary('main',
+	conf => "timezone = 'UTC'\nautovacuum = off\nmax_prepared_transactions = 1");
 my $version = $node->sql('SHOW server_version_num') / 10_000;
 
 my $events = <<~'SQL';
@@ -14,7 +15,6 @@ my $events = <<~'SQL';
 	SELECT snowid_min(timestamptz '2024-01-01' + n * interval '1 hour'), n FROM generate_series(0, 4999) n;
 	CREATE TABLE posts (LIKE events INCLUDING ALL,
 	                    created_at timestamptz GENERATED ALWAYS AS (snowid_time(id)) STORED);
-	CREATE STATISTICS posts_time ON (snowid_time(id)) FROM posts;
 	INSERT INTO posts TABLE events;
 	CREATE VIEW dated AS SELECT *, snowid_time(id) AS created_at FROM events;
 	CREATE TABLE likes (id bigint PRIMARY KEY DEFAULT snowid_next('js53'));
@@ -41,6 +41,40 @@ $node->fails_with(
 	'22023',
 	'needs the layout of column likes.id',
 	'a first query is checked'
+);
+
+# That rests on a statistics object, which a table gets however it comes by the column.
+my $time = 'created_at timestamptz GENERATED ALWAYS AS (snowid_time(id)) STORED';
+$node->sql('CREATE ROLE app; CREATE SCHEMA "App" AUTHORIZATION app');
+$node->sql(qq{SET ROLE app; SET search_path = "App", public; $_})
+  for (
+	'CREATE TABLE added (id bigint)',
+	"ALTER TABLE added ADD $time",
+	"CREATE TABLE swapped (id bigint, $time)",
+	"ALTER TABLE swapped RENAME TO renamed; CREATE TABLE swapped (id bigint, $time)",
+	'CREATE TABLE copied (LIKE added INCLUDING ALL)',
+	"CREATE TABLE split (id bigint, $time) PARTITION BY RANGE (id); CREATE TABLE rest PARTITION OF split DEFAULT",
+	"DO 'BEGIN CREATE TABLE in_block (id bigint, $time); COMMIT; END'",
+	"BEGIN; CREATE TABLE prepared (id bigint, $time); PREPARE TRANSACTION 'p'; COMMIT PREPARED 'p'",
+	"BEGIN; SAVEPOINT s; CREATE TABLE undone (id bigint, $time); ROLLBACK TO s; COMMIT",
+	"CREATE TABLE dropped (id bigint, $time); ALTER TABLE dropped DROP created_at"
+  );
+my @tables = qw(added copied in_block prepared renamed split swapped);
+is($node->sql(<<~'SQL'), join("\n", @tables), 'each table has one statistics object');
+	SELECT relname FROM pg_statistic_ext JOIN pg_class c ON c.oid = stxrelid
+	WHERE stxowner = 'app'::regrole ORDER BY 1
+	SQL
+like($node->sql(qq{EXPLAIN SELECT * FROM "App".$_ WHERE created_at < now()}),
+	qr/id <=/, "a first query on $_ uses the key")
+  for qw(added split swapped);
+
+my ($status, undef, $warning) = $node->psql('postgres', <<~"SQL");
+	BEGIN; CREATE TABLE of_another (id bigint, $time); SET ROLE app; COMMIT;
+	SQL
+like(
+	"$status $warning",
+	qr/^0 .*WARNING: +permission denied to add statistics/,
+	'a role that may not add it gets a warning'
 );
 
 is($node->sql(<<~'SQL'), 24, 'parallel workers compute the bounds');

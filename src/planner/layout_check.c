@@ -6,8 +6,9 @@
  * the first call of ours that the planner meets has the whole statement
  * checked, while the rest are still as they were written.
  *
- * Indexes, constraints and generated columns are not planned as queries, and
- * are never refused here, so a dump with such a mistake still restores.
+ * Indexes and constraints are not planned as queries, and are never refused, so
+ * a dump with such a mistake still restores.  new_columns.c checks generated
+ * columns, except a dump's.
  */
 #include "postgres.h"
 
@@ -103,7 +104,8 @@ misread_column(PlannerInfo *root, SnowidColumnId id, int fields)
 	SnowidColumn *column =
 		snowid_describe_column(id.table, (AttrNumber) id.number);
 
-	snowid_plan_depends_on(root, column);
+	if (root != NULL)
+		snowid_plan_depends_on(root, column);
 	return OidIsValid(column->source.table) &&
 				   (misread_fields(&column->source_layout) & fields) != 0
 			   ? column
@@ -114,7 +116,9 @@ static char *
 column_name(SnowidColumnId id)
 {
 	return quote_qualified_identifier(get_rel_name(id.table),
-									  get_attname(id.table, id.number, false));
+									  get_attname(id.table,
+												  (AttrNumber) id.number,
+												  false));
 }
 
 /* A dump fills its materialized views, with check_function_bodies off. */
@@ -276,7 +280,7 @@ snowid_check_layouts(PlannerInfo *root)
 	checked_tables = list_length(root->parse->rtable);
 }
 
-/* For a generated column whose own expression leaves the layout out. */
+/* For a generated column that leaves the layout out.  "root" may be NULL. */
 void
 snowid_check_generated_time(PlannerInfo *root, const SnowidColumn *time)
 {
