@@ -112,6 +112,8 @@ subtest 'a reset and another call, between reading the marks and the counter' =>
 	$node->configure('snowid.worker_id' => ++$worker_id);
 	$node->restart_at(0);
 
+	# A run's first ID waits a tick, and would plan again for that reason.
+	$node->next_id;
 	is( overtaken(
 			q{SELECT snowid_time(snowid_next()) < now() + '1 min'},
 			'snowid_counter_position',

@@ -71,7 +71,7 @@ subtest 'a standby that was made before the leap' => sub {
 	# This mark lies between the reset's two times, and yet is later than the reset.
 	$node->leap;
 	my $id = $node->fill;
-	$node->configure('snowid.registry_min_worker_id' => 31);
+	$node->configure('snowid.registry_min_worker_id' => 20);
 	$node->restart_at(0);
 	$node->continues_after($id, 'and its own mark outlasts a restart', database => 'second');
 };

@@ -81,4 +81,19 @@ subtest 'a reset that is cancelled after its record' => sub {
 	is($node->sql($is_true), 't', 'and can be repeated');
 };
 
+subtest "another server's record, as pg_dumpall brings it" => sub {
+	$node->restart_at(4 * $DAY);
+	my $id = $node->next_id;
+	my ($at_ms, $until_ms) = map { 1000 * (time + $_ * $DAY) } 1, 5;
+
+	$node->sql(
+		"ALTER ROLE CURRENT_USER SET snowid.clock_resets = '$at_ms,$until_ms,$until_ms,90,91;'");
+	$node->restart_at(0);
+	$node->continues_after(
+		$id,
+		'lowers no mark of a worker ID that it does not retire',
+		database => 'unused'
+	);
+};
+
 done_testing();

@@ -41,6 +41,9 @@ sub initialized
 	$self->append_conf('postgresql.conf', "shared_preload_libraries = '$preload'");
 	$self->append_conf('postgresql.conf', "snowid.worker_id = $worker_id") if defined $worker_id;
 
+	# Standbys have no slots, and one may lag while the next is being copied.
+	$self->append_conf('postgresql.conf', 'wal_keep_size = 128MB');
+
 	# Replication would take a forward step for a silent peer.
 	$self->append_conf('postgresql.conf', "wal_sender_timeout = 0\nwal_receiver_timeout = 0")
 	  if defined $options{clock};
@@ -352,6 +355,18 @@ sub await
 
 	$self->poll_query_until($database // 'postgres', $sql) or die "timed out waiting for: $sql\n";
 	return;
+}
+
+# After a step back, the WAL writer flushes nothing until the clock has caught up.  So commit.
+sub wait_for_catchup
+{
+	my ($self, $standby, @target) = @_;
+
+	@target = ('replay', $self->sql(<<~'SQL')) if !@target && $self->{snowid_clock_file};
+		SET synchronous_commit = local;
+		SELECT pg_logical_emit_message(true, 'flush', '');
+		SQL
+	return $self->SUPER::wait_for_catchup($standby, @target);
 }
 
 # Changes settings by ALTER SYSTEM, undef resetting one, and waits for the reload.
