@@ -158,7 +158,7 @@ snowid_marks_cover(SnowidMarks marks, int worker_id, int64 needed_ms,
 	bool covered = true;
 
 	snowid_history_note(worker_id, needed_ms, clock_ms);
-	if (snowid_server_write_due(marks.covered_ms, need) ||
+	if (snowid_server_write_due(marks.covered_ms, need, SNOWID_WRITE_EARLY) ||
 		snowid_history_unsaved())
 	{
 		bool has_writer = snowid_keep_mark_writer();
@@ -166,7 +166,8 @@ snowid_marks_cover(SnowidMarks marks, int worker_id, int64 needed_ms,
 		/* Opening can fail, and an error must not leave the file moved. */
 		Relation sequence = snowid_mark_sequence_open(RowExclusiveLock);
 
-		snowid_server_advance(need, !has_writer);
+		snowid_server_advance(need, has_writer ? SNOWID_WRITE_IF_UNCOVERED
+											   : SNOWID_WRITE_LATE);
 		covered = advance_database(sequence, need, worker_id);
 		relation_close(sequence, RowExclusiveLock);
 	}

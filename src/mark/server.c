@@ -159,14 +159,21 @@ snowid_server_raise_floor(uint32 era, int64 floor_ms)
 	return in_time;
 }
 
-/* Whether it is time to move a mark, so that nobody need wait for it later. */
+/*
+ * Whether it is time to move a mark, so that nobody need wait for it later.
+ * A caller pays for its own sync, and so leaves it later than the writer does.
+ */
 bool
-snowid_server_write_due(int64 mark_ms, SnowidNeed need)
+snowid_server_write_due(int64 mark_ms, SnowidNeed need,
+						SnowidWriteTiming timing)
 {
-	return snowid_core_write_due(mark_ms, need.needed_ms, need.clock_ms,
+	int64 sync_ms = snowid_atomic_read(&snowid_shared()->mark.sync_ms);
+
+	return timing != SNOWID_WRITE_IF_UNCOVERED &&
+		   snowid_core_write_due(mark_ms, need.needed_ms, need.clock_ms,
 								 need.floor_ms,
-								 snowid_atomic_read(&snowid_shared()
-														 ->mark.sync_ms));
+								 timing == SNOWID_WRITE_EARLY ? sync_ms
+															  : sync_ms / 2);
 }
 
 static bool
@@ -177,11 +184,11 @@ must_write(SnowidNeed need)
 }
 
 static bool
-should_write(SnowidNeed need, bool early)
+should_write(SnowidNeed need, SnowidWriteTiming timing)
 {
 	return snowid_era() == need.era &&
 		   (must_write(need) ||
-			(early && snowid_server_write_due(snowid_server_mark_ms(), need)));
+			snowid_server_write_due(snowid_server_mark_ms(), need, timing));
 }
 
 static void
@@ -208,25 +215,25 @@ write_file(SnowidMarkState *state, SnowidNeed need)
 }
 
 /*
- * Put the file's mark beyond the needed time, unless a reset intervenes.  With
- * "early", also move one that still covers it but is due, if nobody else is.
+ * Put the file's mark beyond the needed time, unless a reset intervenes.
+ * Also move one that still covers it but is due, if nobody else is doing so.
  */
 void
-snowid_server_advance(SnowidNeed need, bool early)
+snowid_server_advance(SnowidNeed need, SnowidWriteTiming timing)
 {
 	SnowidMarkState *state = &snowid_shared()->mark;
 	int64 since_us = snowid_monotonic_us();
 
-	while (should_write(need, early))
+	while (should_write(need, timing))
 	{
 		if (LWLockConditionalAcquire(&state->file_lock, LW_EXCLUSIVE))
 		{
-			if (should_write(need, early))
+			if (should_write(need, timing))
 				write_file(state, need);
 			LWLockRelease(&state->file_lock);
 		}
 		else if (must_write(need))
 			pause_for_file(since_us);
-		early = false;
+		timing = SNOWID_WRITE_IF_UNCOVERED;
 	}
 }

@@ -16,13 +16,22 @@ typedef struct SnowidNeed
 	int64 needed_ms;
 } SnowidNeed;
 
+/* How soon to move a mark that still covers the needed time. */
+typedef enum SnowidWriteTiming
+{
+	SNOWID_WRITE_IF_UNCOVERED,
+	SNOWID_WRITE_LATE, /* with time left for one sync */
+	SNOWID_WRITE_EARLY /* for two */
+} SnowidWriteTiming;
+
 /* Called, under the file's lock, before a past reset lowers this mark. */
 extern void (*snowid_obsolete_mark_hook)(int64 mark_ms);
 
 extern int64 snowid_server_mark_ms(void);
 extern void snowid_server_load_resets(void);
-extern bool snowid_server_write_due(int64 mark_ms, SnowidNeed need);
-extern void snowid_server_advance(SnowidNeed need, bool early);
+extern bool snowid_server_write_due(int64 mark_ms, SnowidNeed need,
+									SnowidWriteTiming timing);
+extern void snowid_server_advance(SnowidNeed need, SnowidWriteTiming timing);
 extern bool snowid_server_raise_floor(uint32 era, int64 floor_ms);
 extern int64 snowid_server_settled_mark_ms(void);
 extern void snowid_server_lower(const SnowidResets *resets);

@@ -122,7 +122,7 @@ keep_ahead(void)
 	need.clock_ms = snowid_clock_us() / USECS_PER_MS;
 	need.needed_ms = snowid_latest_tick_ms();
 	need.needed_ms = Max(need.needed_ms, need.clock_ms);
-	snowid_server_advance(need, true);
+	snowid_server_advance(need, SNOWID_WRITE_EARLY);
 }
 
 void
