@@ -110,14 +110,32 @@ subtest 'the status' => sub {
 	$writer->quit;
 };
 
-subtest 'one snapshot' => sub {
+subtest 'one statement' => sub {
 	my $writer = writer_between_rows('SELECT snowid_next();');
 	my $reader = $node->background_psql('postgres');
 
 	$reader->query_safe('BEGIN; DECLARE c CURSOR FOR SELECT snowid_horizon() FROM outbox');
 	my $first = $reader->query_safe('FETCH c');
 	$writer->query_safe('COMMIT');
-	is($reader->query_safe('FETCH c'), $first, 'gets one answer');
+	cmp_ok($reader->query_safe('SELECT snowid_horizon()'),
+		'>', $first, 'does not hold the next statement back, though nothing was written since');
+	$reader->query_safe('SELECT snowid_horizon();' x 20);
+	is($reader->query_safe('FETCH c'), $first, 'gets one answer, whatever was asked meanwhile');
+	$_->quit for $writer, $reader;
+};
+
+subtest 'a STABLE function' => sub {
+	$node->sql(<<~'SQL');
+		CREATE FUNCTION nested_horizon() RETURNS bigint STABLE LANGUAGE plpgsql
+		    AS 'BEGIN RETURN (SELECT snowid_horizon()); END';
+		SQL
+	my $writer = writer_between_rows('SELECT snowid_next();');
+	my $reader = $node->background_psql('postgres');
+
+	$reader->query_safe('BEGIN; DECLARE c CURSOR FOR SELECT nested_horizon() FROM outbox');
+	my $first = $reader->query_safe('FETCH c');
+	$writer->query_safe('COMMIT');
+	is($reader->query_safe('FETCH c'), $first, "gets its caller's answer");
 	$_->quit for $writer, $reader;
 };
 

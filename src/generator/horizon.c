@@ -6,6 +6,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "access/xlog.h"
 #include "storage/proc.h"
 #include "utils/snapmgr.h"
@@ -31,7 +32,8 @@ typedef struct Question
 	SnowidLayout layout;
 	LocalTransactionId local_xid;
 	TransactionId xmax;
-	uint64 running; /* wide, to leave no padding */
+	uint32 running;
+	uint32 statement;
 } Question;
 
 typedef struct Answer
@@ -115,6 +117,30 @@ compute(const SnowidLayout *layout, Snapshot snapshot)
 }
 
 /*
+ * A hold can end and leave new snapshots as they were, so a transaction that
+ * polls in a loop must not take its last statement's answer.  Each statement
+ * has its own copy of a snapshot, which its STABLE functions share.  We number
+ * that copy, in a field that only dirty snapshots use.
+ */
+static uint32
+statement_number(Snapshot snapshot)
+{
+	static uint32 last_number;
+
+	if (IsolationUsesXactSnapshot())
+		return 0;
+	while (snapshot->speculativeToken == 0)
+		snapshot->speculativeToken = ++last_number;
+	return snapshot->speculativeToken;
+}
+
+static bool
+same_question(const Answer *a, const Answer *b)
+{
+	return memcmp(&a->question, &b->question, sizeof(Question)) == 0;
+}
+
+/*
  * One snapshot must get one answer.  If it rose during a scan, a later row could
  * pass where an earlier one had not, and the reader would skip the earlier.
  */
@@ -125,7 +151,9 @@ snowid_horizon(PG_FUNCTION_ARGS)
 	static Answer recent[REMEMBERED_ANSWERS]; /* the last used first */
 	Snapshot snapshot = GetActiveSnapshot();
 	Answer answer = {{*PG_GETARG_LAYOUT(0), snowid_local_xid(MyProc),
-					  snapshot->xmax, snapshot->xcnt}};
+					  snapshot->xmax, snapshot->xcnt,
+					  statement_number(snapshot)}};
+	Answer *own = fcinfo->flinfo->fn_extra; /* outlasts "recent" in a cursor */
 	int found = 0;
 
 	if (RecoveryInProgress())
@@ -134,17 +162,22 @@ snowid_horizon(PG_FUNCTION_ARGS)
 				errdetail("A standby does not know which transactions have drawn IDs."),
 				errhint("Poll the primary."));
 
+	if (own == NULL)
+		own = fcinfo->flinfo->fn_extra =
+			MemoryContextAllocZero(fcinfo->flinfo->fn_mcxt, sizeof(Answer));
+
 	while (found < REMEMBERED_ANSWERS &&
-		   memcmp(&recent[found].question, &answer.question,
-				  sizeof(Question)) != 0)
+		   !same_question(&recent[found], &answer))
 		found++;
-	if (found < REMEMBERED_ANSWERS)
+	if (same_question(own, &answer))
+		answer.id = own->id;
+	else if (found < REMEMBERED_ANSWERS)
 		answer.id = recent[found].id;
 	else
 		answer.id = compute(&answer.question.layout, snapshot);
 
 	memmove(recent + 1, recent,
 			Min(found, REMEMBERED_ANSWERS - 1) * sizeof(Answer));
-	recent[0] = answer;
+	recent[0] = *own = answer;
 	PG_RETURN_INT64(answer.id);
 }
