@@ -45,6 +45,7 @@ subtest 'a member that starts ahead' => sub {
 	my $node = member('early', 41, 41);
 
 	await_lease($node, 'worker_id = 41');
+	is($node->status(q{ahead > '50 min'}), 't', 'shows it before its first ID');
 	$registry->stop;
 	is(scalar(() = take($node, 5000)), 5000, 'has cover for an outage');
 	$registry->start;
