@@ -48,14 +48,14 @@ sub functions
 			'snowid_to_uuid(x)' => 'ids',
 			'snowid_from_uuid(x)' => 'uuids'
 		),
-		'`(snowid_decode(x)).*`, over selecting `x`' => sub {
+		'`(snowid_decode(x)).*`, all four fields' => sub {
 			my ($floor, $ns) = map {
 				(   timed(
 						"EXPLAIN (ANALYZE, TIMING OFF) SELECT $_ FROM ids",
 						before => "LOAD 'snowid';"
 					)
 				)[0]
-			} 'x', '(snowid_decode(x)).*';
+			} 'floor_of(x)', '(snowid_decode(x)).*';
 			(($ns - $floor) / $rows, $floor / $rows);
 		}
 	);

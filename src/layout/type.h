@@ -29,7 +29,10 @@ static inline int64
 snowid_require_id(const SnowidLayout *layout, int64 id)
 {
 	if (unlikely((uint64) id > (uint64) layout->max_id))
+	{
 		snowid_report_bad_id(layout, id);
+		pg_unreachable();
+	}
 	return id;
 }
 
