@@ -31,6 +31,7 @@ SELECT statement, verdict(statement) FROM unnest(ARRAY[
     $$SELECT FROM likes WHERE snowid_between(id, '2024-01-01', 'infinity')$$,
     $$SELECT FROM likes WHERE snowid_max('2024-01-01') + 1 <= id$$,
     $$SELECT FROM likes WHERE id BETWEEN snowid_min('2024-01-01') AND snowid_max('2025-01-01', 'js53')$$,
+    $$SELECT FROM likes WHERE id < snowid_horizon()$$,
     $$SELECT FROM likes WHERE (id, n) > (snowid_min('2024-01-01'), 0)$$,
     $$SELECT FROM likes WHERE id < (SELECT snowid_min('2024-01-01'))$$,
     $$SELECT FROM likes WHERE id < ALL (SELECT snowid_min('2024-01-01'))$$,
