@@ -159,6 +159,10 @@ subtest 'a prepared transaction' => sub {
 	for my $way ('an insert', 'a parallel worker')
 	{
 		my ($draw, $write) = @{ $ways{$way} };
+
+		# After a crash IDs run ahead of the clock, and would all share a tick.
+		$node->sql('SELECT snowid_next(); SELECT pg_sleep_for(ahead) FROM snowid_status');
+
 		my $writer = writer_between_rows("SELECT pg_sleep(0.002); $draw");
 
 		$writer->query_safe("$write PREPARE TRANSACTION 'late'");
