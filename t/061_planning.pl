@@ -68,6 +68,11 @@ like($node->sql(qq{EXPLAIN SELECT * FROM "App".$_ WHERE created_at < now()}),
 	qr/id <=/, "a first query on $_ uses the key")
   for qw(added split swapped);
 
+my $dump = $node->basedir . '/dump';
+$node->sql('CREATE DATABASE copy');
+$node->command_ok([ qw(pg_dump -Fc -f), $dump, 'postgres' ], 'they are dumped');
+$node->command_ok([ qw(pg_restore --exit-on-error -d copy), $dump ], 'and restore without a clash');
+
 my ($status, undef, $warning) = $node->psql('postgres', <<~"SQL");
 	BEGIN; CREATE TABLE of_another (id bigint, $time); SET ROLE app; COMMIT;
 	SQL
@@ -168,7 +173,6 @@ is($node->sql($counts, 'old'), "24\n24\n0\n1", "version 1.0's SQL works");
 is($node->sql(q{LOAD 'snowid'; SELECT count(*) FROM likes WHERE created_at < now()}, 'old'),
 	1, 'and refuses nothing');
 
-my $dump = $node->basedir . '/old.dump';
 $node->sql('CREATE DATABASE restored');
 $node->command_ok([ qw(pg_dump -Fc -f), $dump, 'old' ], 'it is dumped');
 $node->command_ok(
