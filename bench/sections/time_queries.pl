@@ -9,7 +9,7 @@ use List::Util qw(pairs sum);
 my @on_key = (keyed => 'snowid_time(id)');
 my @on_generated = (keyed => 'created_at');
 my @on_index = (stamped => 'created_at');
-my @on_uuid = (uuids => 'uuid_extract_timestamp(id)');
+my @on_uuid = (uuid_keyed => 'uuid_extract_timestamp(id)');
 
 my $hour = q{BETWEEN '2024-01-02 01:00Z' AND '2024-01-02 02:00Z'};
 
@@ -124,9 +124,9 @@ sub compare_with_uuids
 	return if !sql(q{SELECT 1 FROM pg_proc WHERE proname = 'uuid_extract_timestamp'});
 	sql(<<~'SQL');
 		SET maintenance_work_mem = '1GB';
-		CREATE UNLOGGED TABLE uuids AS SELECT snowid_to_uuid(id) AS id, n FROM keyed;
-		ALTER TABLE uuids ADD PRIMARY KEY (id);
-		VACUUM (FREEZE, ANALYZE) uuids;
+		CREATE UNLOGGED TABLE uuid_keyed AS SELECT snowid_to_uuid(id) AS id, n FROM keyed;
+		ALTER TABLE uuid_keyed ADD PRIMARY KEY (id);
+		VACUUM (FREEZE, ANALYZE) uuid_keyed;
 		SQL
 	compare(
 		"$rows rows, microseconds",
@@ -136,7 +136,7 @@ sub compare_with_uuids
 			$_ => sub { run_times($statement) }
 		} ('an hour', 'the newest ten', '`max`')
 	);
-	return sql('DROP TABLE uuids');
+	return sql('DROP TABLE uuid_keyed');
 }
 
 sub estimate
