@@ -1,7 +1,8 @@
 /*
  * operators.c
- *		Comparing and hashing layouts.  Indexes store both, so neither may
- *change.
+ *		Comparing and hashing layouts.
+ *
+ * Indexes store both the order and the hash, so neither may change.
  */
 #include "postgres.h"
 

@@ -81,7 +81,7 @@ array_at(const CatalogScan *rows, AttrNumber column)
 SnowidColumnId
 snowid_same_column(SnowidColumnId column, Oid relative)
 {
-	char *name = get_attname(column.table, column.number, true);
+	char *name = get_attname(column.table, (AttrNumber) column.number, true);
 
 	return (SnowidColumnId){relative, name != NULL ? get_attnum(relative, name)
 												   : InvalidAttrNumber};
