@@ -6,8 +6,8 @@ use Harness qw(sql compare $scale);
 use List::Util qw(pairs sum);
 
 # A table, and how a query spells its time.
-my @on_key = (keyed => 'snowid_time(id)');
-my @on_generated = (keyed => 'created_at');
+my @on_key = (snowid_keyed => 'snowid_time(id)');
+my @on_generated = (snowid_keyed => 'created_at');
 my @on_index = (stamped => 'created_at');
 my @on_uuid = (uuid_keyed => 'uuid_extract_timestamp(id)');
 
@@ -56,17 +56,17 @@ sub create_tables
 
 	return sql(<<~"SQL");
 		SET maintenance_work_mem = '1GB';
-		CREATE UNLOGGED TABLE keyed (id bigint DEFAULT snowid_next(), n int,
+		CREATE UNLOGGED TABLE snowid_keyed (id bigint DEFAULT snowid_next(), n int,
 		    created_at timestamptz GENERATED ALWAYS AS (snowid_time(id)) STORED);
-		INSERT INTO keyed SELECT snowid_min(to_timestamp(1704067200 + n)), n
+		INSERT INTO snowid_keyed SELECT snowid_min(to_timestamp(1704067200 + n)), n
 		FROM (SELECT generate_series(1, $rows)) g (n);
-		CREATE UNLOGGED TABLE stamped AS SELECT n::bigint AS id, n, created_at FROM keyed;
+		CREATE UNLOGGED TABLE stamped AS SELECT n::bigint AS id, n, created_at FROM snowid_keyed;
 		CREATE TABLE runs AS
 		SELECT to_timestamp(1704067200 + $rows * part / 5 - 3600) AS started FROM generate_series(1, 5) part;
-		ALTER TABLE keyed ADD PRIMARY KEY (id);
+		ALTER TABLE snowid_keyed ADD PRIMARY KEY (id);
 		ALTER TABLE stamped ADD PRIMARY KEY (id);
 		CREATE INDEX ON stamped (created_at);
-		VACUUM (FREEZE, ANALYZE) keyed, stamped, runs;
+		VACUUM (FREEZE, ANALYZE) snowid_keyed, stamped, runs;
 		SQL
 }
 
@@ -124,7 +124,7 @@ sub compare_with_uuids
 	return if !sql(q{SELECT 1 FROM pg_proc WHERE proname = 'uuid_extract_timestamp'});
 	sql(<<~'SQL');
 		SET maintenance_work_mem = '1GB';
-		CREATE UNLOGGED TABLE uuid_keyed AS SELECT snowid_to_uuid(id) AS id, n FROM keyed;
+		CREATE UNLOGGED TABLE uuid_keyed AS SELECT snowid_to_uuid(id) AS id, n FROM snowid_keyed;
 		ALTER TABLE uuid_keyed ADD PRIMARY KEY (id);
 		VACUUM (FREEZE, ANALYZE) uuid_keyed;
 		SQL
@@ -175,7 +175,7 @@ sub time_queries
 	compare_with_index($rows, queries($last_hour));
 	compare_estimates($hour, q{< '2024-01-02Z'}, "> '$last_hour'");
 	compare_with_uuids($rows, queries($last_hour));
-	return sql('DROP TABLE keyed, stamped, runs');
+	return sql('DROP TABLE snowid_keyed, stamped, runs');
 }
 
 return (time_queries => \&time_queries);
