@@ -219,6 +219,7 @@ sub survivors
 sub fail_over
 {
 	my (%options) = @_;
+	my $standby_offset = $offset;
 	my $standby =
 	  $node->copy('server_' . ($runs + 1), standby => 1, clock => $offset, sync_ms => 0);
 
@@ -237,8 +238,12 @@ sub fail_over
 	$node->clean_node;
 
 	$node = $standby;
-	$node->start if $options{lose_wal};
+
+	# A running standby would doubt for long a clock that catches up by hours.
+	my $is_stopped = $options{lose_wal} || $offset - $standby_offset > 1000;
+	$node->stop if $is_stopped;
 	step_back();
+	$node->start if $is_stopped;
 	$node->promote;
 	unless (random_below(4))
 	{
