@@ -136,8 +136,10 @@ advance_database(Relation sequence, SnowidNeed need, int worker_id)
 		if (!snowid_mark_is_ours(found) && found.mark_ms > need.floor_ms)
 			return false;
 
-		/* A reset that begins after this check changes the mark after our swap,
-		 * or makes it fail. */
+		/*
+		 * A reset that begins after this check changes the mark after our
+		 * swap, or makes the swap fail.
+		 */
 		if (!snowid_server_raise_floor(need.era, snowid_mark_is_ours(found)
 													 ? 0
 													 : found.mark_ms))

@@ -121,8 +121,7 @@ note_change(Oid table, int number)
 	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
 	SnowidColumnId *column = palloc(sizeof(SnowidColumnId));
 
-	/* The last callback to be added runs first, before others close their
-	 * books. */
+	/* Registered late, since the last callback to be added runs first. */
 	if (!watching)
 		RegisterXactCallback(on_transaction_event, NULL);
 	watching = true;
