@@ -1,18 +1,20 @@
 -- Taking an ID apart, and putting one together.
 
 CREATE OR REPLACE FUNCTION snowid_decode(
-    id bigint, layout snowid_layout DEFAULT 'default',
+    id bigint, layout snowid_layout DEFAULT snowid_internal.omitted_layout(),
     OUT created_at timestamptz, OUT datacenter_id integer, OUT worker_id integer,
     OUT sequence integer)
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION snowid_decode(bigint, snowid_layout) IS 'the fields of an ID';
 
-CREATE OR REPLACE FUNCTION snowid_time(id bigint, layout snowid_layout DEFAULT 'default')
+CREATE OR REPLACE FUNCTION snowid_time(
+    id bigint, layout snowid_layout DEFAULT snowid_internal.omitted_layout())
     RETURNS timestamptz
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION snowid_time(bigint, snowid_layout) IS 'the time of an ID';
 
-CREATE OR REPLACE FUNCTION snowid_worker(id bigint, layout snowid_layout DEFAULT 'default')
+CREATE OR REPLACE FUNCTION snowid_worker(
+    id bigint, layout snowid_layout DEFAULT snowid_internal.omitted_layout())
     RETURNS integer
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION snowid_worker(bigint, snowid_layout) IS 'the worker field of an ID';

@@ -8,13 +8,6 @@
 
 #include "layout/type.h"
 
-PG_FUNCTION_INFO_V1(snowid_omitted_layout);
-Datum
-snowid_omitted_layout(PG_FUNCTION_ARGS)
-{
-	PG_RETURN_POINTER(snowid_default_layout());
-}
-
 PG_FUNCTION_INFO_V1(snowid_min);
 Datum
 snowid_min(PG_FUNCTION_ARGS)

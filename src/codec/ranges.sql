@@ -1,11 +1,5 @@
 -- Turning times into bounds on IDs.
 
--- STABLE, or the planner would fold it without calling its support function, which
--- checks for a forgotten layout and then makes it a constant.
-CREATE OR REPLACE FUNCTION snowid_internal.omitted_layout() RETURNS snowid_layout
-    AS 'MODULE_PATHNAME', 'snowid_omitted_layout' LANGUAGE c STABLE PARALLEL SAFE;
-COMMENT ON FUNCTION snowid_internal.omitted_layout IS 'the layout "default", when a call names none';
-
 CREATE OR REPLACE FUNCTION snowid_min(
     ts timestamptz, layout snowid_layout DEFAULT snowid_internal.omitted_layout())
     RETURNS bigint

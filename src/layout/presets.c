@@ -54,6 +54,13 @@ snowid_default_layout(void)
 	return preset_layout(0);
 }
 
+PG_FUNCTION_INFO_V1(snowid_omitted_layout);
+Datum
+snowid_omitted_layout(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_POINTER(snowid_default_layout());
+}
+
 /* A preset's name where there is one, otherwise the definition. */
 char *
 snowid_layout_name(const SnowidLayout *layout)

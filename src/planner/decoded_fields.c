@@ -8,14 +8,19 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 
+#include "layout/layout.h"
 #include "planner/functions.h"
 #include "planner/rewrites.h"
 
 /* In the order of snowid_decode()'s fields. */
 static const char *const field_functions[] = {"snowid_time", "datacenter_of",
 											  "snowid_worker", "sequence_of"};
+
+#define DATACENTER_FIELD 2
 
 /* NULL if the selection must stay. */
 static Expr *
@@ -70,6 +75,29 @@ replace_fields(Node *node, void *target)
 }
 
 /*
+ * Most layouts have no datacenter, and its NULL needs no call if the column
+ * before it checks the same ID.
+ */
+static bool
+is_needless(const TargetEntry *entry, const Expr *before)
+{
+	const FieldSelect *field = (FieldSelect *) entry->expr;
+	const Const *layout;
+
+	if (entry->ressortgroupref != 0 || !IsA(field, FieldSelect) ||
+		field->fieldnum != DATACENTER_FIELD || before == NULL ||
+		!IsA(before, FieldSelect) ||
+		((FieldSelect *) before)->fieldnum == DATACENTER_FIELD ||
+		!equal(((FieldSelect *) before)->arg, field->arg) ||
+		!snowid_is_call(field->arg, "snowid_decode"))
+		return false;
+	layout = lsecond(((FuncExpr *) field->arg)->args);
+	return IsA(layout, Const) &&
+		   ((SnowidLayout *) DatumGetPointer(layout->constvalue))
+				   ->datacenter.bits == 0;
+}
+
+/*
  * The target list and HAVING change together, since their expressions are
  * later matched to those of GROUP BY.  Window functions, and a path for min()
  * and max(), have kept copies that would no longer match.
@@ -80,6 +108,7 @@ snowid_rewrite_decoded_fields(const SnowidTarget *target)
 	PlannerInfo *root = target->root;
 	Query *query = root->parse;
 	void *context = unconstify(SnowidTarget *, target);
+	Expr *before = NULL;
 	ListCell *cell;
 
 	if (query->commandType != CMD_SELECT || query->hasWindowFuncs ||
@@ -90,8 +119,13 @@ snowid_rewrite_decoded_fields(const SnowidTarget *target)
 	foreach (cell, root->processed_tlist)
 	{
 		TargetEntry *entry = lfirst_node(TargetEntry, cell);
+		Expr *written = entry->expr;
+		Node *replaced = replace_fields((Node *) written, context);
 
-		entry->expr = (Expr *) replace_fields((Node *) entry->expr, context);
+		if (IsA(replaced, FuncExpr) && is_needless(entry, before))
+			replaced = (Node *) makeNullConst(INT4OID, -1, InvalidOid);
+		entry->expr = (Expr *) replaced;
+		before = written;
 	}
 	query->havingQual = replace_fields(query->havingQual, context);
 }
