@@ -175,7 +175,8 @@ sub leap_briefly
 {
 	my $began = clock_gettime(CLOCK_MONOTONIC);
 
-	$node->step_clock($offset + 365 * 86_400);
+	# Coming back from 25 days would trip an assertion in PostgreSQL's checkpointer.
+	$node->step_clock($offset + 20 * 86_400);
 	run_clients();
 	$node->step_clock($offset);
 	push @steps, [ $began, clock_gettime(CLOCK_MONOTONIC) ];
