@@ -6,6 +6,7 @@ use warnings;
 use feature 'state';
 
 use parent 'PostgreSQL::Test::Cluster';
+use ClosedPipes;
 use FindBin;
 use PostgreSQL::Test::Utils qw(append_to_file slurp_file system_or_bail);
 use POSIX qw(strftime);
