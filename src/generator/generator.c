@@ -89,8 +89,7 @@ make_plan(const SnowidLayout *layout, SnowidCounter *counter)
 	/* Within a tick, another identity's IDs could sort below earlier ones. */
 	plan.position = (SnowidPosition){0, plan.range.worker_id,
 									 snowid_settings.datacenter_id};
-	if (found.worker_id != plan.position.worker_id ||
-		found.datacenter_id != plan.position.datacenter_id)
+	if (!snowid_same_identity(found, plan.position))
 		found.value |= snowid_field_size(layout->sequence) - 1;
 
 	snowid_marks_check_inherited(plan.marks, plan.range.worker_id,
