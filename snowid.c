@@ -13,12 +13,16 @@
 #include "utils/array.h"
 
 #include "base/compat.h"
+#include "checks/new_columns.h"
 #include "generator/generator.h"
+#include "horizon/readers.h"
 #include "layout/type.h"
+#include "mark/server.h"
+#include "mark/writer.h"
 #include "planner/hook.h"
+#include "registry/lease.h"
 #include "registry/worker.h"
 #include "state/settings.h"
-#include "state/shared.h"
 
 #define MAX_BATCH 10000000
 #define HUGE_PAGE_SIZE ((Size) 2 << 20)
@@ -30,16 +34,19 @@ extern PGDLLEXPORT void _PG_init(void);
 void
 _PG_init(void)
 {
+	static SnowidPart *const parts[] = {
+		&snowid_counters_part, &snowid_clock_part, &snowid_server_part,
+		&snowid_writer_part,   &snowid_lease_part, &snowid_holds_part,
+		&snowid_activity_part};
+
 	snowid_define_settings();
+	snowid_define_shared(parts, lengthof(parts));
 	snowid_install_planner_hook();
 	snowid_watch_new_columns();
 	snowid_watch_transactions();
-	if (process_shared_preload_libraries_in_progress)
-	{
-		snowid_request_shared();
-		if (snowid_uses_registry())
-			snowid_register_lease_worker();
-	}
+	snowid_watch_statements();
+	if (process_shared_preload_libraries_in_progress && snowid_uses_registry())
+		snowid_register_lease_worker();
 }
 
 /* Each call site has a generator, which lives as long as its plan runs. */

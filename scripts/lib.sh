@@ -87,7 +87,7 @@ major_version() {
 copy_source() {
 	mkdir -p "$1"
 	tar -C "$root" -c --exclude .git --exclude test-output --exclude '*.o' --exclude '*.so' \
-		--exclude '*.bc' --exclude 'snowid--*1.1.sql' . | tar -C "$1" -x --no-same-permissions --no-same-owner
+		--exclude '*.bc' --exclude 'snowid--*1.2.sql' . | tar -C "$1" -x --no-same-permissions --no-same-owner
 	chmod -R a+rX "$1"
 }
 

@@ -11,6 +11,8 @@ CREATE TABLE defaults (
     with_cast bigint DEFAULT snowid_next(CAST('js53' AS snowid_layout))::bigint,
     from_text bigint DEFAULT snowid_next('js53'::text::snowid_layout),
     from_varchar bigint DEFAULT snowid_next('js53'::varchar(10)::text::snowid_layout),
+    from_short_varchar bigint DEFAULT snowid_next('js53'::varchar(10)),
+    quoted_epoch bigint DEFAULT snowid_next('time:41 worker:10 sequence:12 epoch:''2024-01-01 00:00Z'''::text),
     named bigint DEFAULT snowid_next(layout => 'js53'),
     defined bigint DEFAULT snowid_next('time:39 sequence:16 epoch:2024-01-01 tick:10ms'),
     of_domain "it's a key",
@@ -28,6 +30,13 @@ SET quote_all_identifiers = on;
 SELECT attname, snowid_internal.column_layout(attrelid, attname)
 FROM pg_attribute WHERE attrelid = 'public.defaults'::regclass AND attnum > 0 ORDER BY attnum;
 SELECT snowid_internal.column_layout('public.defaults', 'missing');
+
+-- The checks and the partitions use the same finder.
+RESET ALL;
+SELECT error_of(format('SELECT snowid_time(%s) FROM defaults', col)) ~ '^22023' AS refused
+FROM unnest('{from_short_varchar, quoted_epoch}'::text[]) col;
+CREATE TABLE parted (LIKE defaults INCLUDING DEFAULTS) PARTITION BY RANGE (quoted_epoch);
+SELECT count(*) FROM snowid_maintain_partitions('parted', '1 year', ahead => '0');
 ROLLBACK;
 
 BEGIN;

@@ -58,15 +58,6 @@ ALTER TABLE t ALTER n SET DEFAULT nextval('identified_id_seq');
 CREATE TABLE high (id bigserial);
 INSERT INTO high VALUES (9e18);
 
--- These parse only while the key is an integer.  What reads one is not reported again.
-CREATE VIEW calls AS SELECT narrow(id) FROM v;
-CREATE VIEW reads_calls AS TABLE calls;
-CREATE MATERIALIZED VIEW arrays AS SELECT n FROM t WHERE ARRAY[id] @> '{1}' GROUP BY id;
-CREATE POLICY p ON t USING (narrow(id));
-CREATE TRIGGER g BEFORE UPDATE ON t FOR EACH ROW WHEN (narrow(new.id)) EXECUTE FUNCTION suppress_redundant_updates_trigger();
-CREATE FUNCTION f(least_n int) RETURNS boolean RETURN (SELECT narrow(id) FROM t WHERE n > least_n);
-ALTER TABLE t ADD CHECK (narrow(id));
-CREATE INDEX ON t (n) WHERE narrow(id);
 -- These are fine.
 CREATE FUNCTION of_row(t) RETURNS int LANGUAGE sql AS 'SELECT $1.n';
 CREATE VIEW fine AS SELECT id, narrow(n), of_row(t), ctid FROM t GROUP BY id;
@@ -89,6 +80,18 @@ SELECT count(*) FROM snowid_convert_plan('shop') WHERE kind = 'blocker';
 SET search_path = shop, public;
 SELECT object, detail FROM snowid_convert_plan('shop') WHERE kind = 'blocker';
 DROP SCHEMA shop, operators CASCADE;
+
+-- What parses only while the key is an integer stops the conversion as it runs, and undoes it.
+CREATE SCHEMA shop;
+CREATE FUNCTION narrow(int) RETURNS boolean IMMUTABLE RETURN true;
+CREATE TABLE t (id serial PRIMARY KEY);
+CREATE VIEW calls AS SELECT narrow(id) FROM t;
+SELECT error_of($$SELECT snowid_convert('t', 'id')$$);
+DROP VIEW calls;
+CREATE INDEX ON t (id) WHERE narrow(id);
+SELECT error_of($$SELECT snowid_convert('t', 'id')$$);
+SELECT pg_get_serial_sequence('t', 'id');
+DROP SCHEMA shop CASCADE;
 
 -- An ordinary role can convert what it could make again itself.
 CREATE SCHEMA shop AUTHORIZATION regress_snowid_user;

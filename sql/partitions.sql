@@ -1,4 +1,4 @@
--- Partitions by the clock.  t/030_partitions.pl has the cases that need a known date.
+-- Partitions by the clock.  t/partitions/maintain.pl has the cases that need a known date.
 SET TimeZone = 'UTC';
 SET DateStyle = 'ISO';
 \pset format unaligned

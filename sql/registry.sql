@@ -35,7 +35,7 @@ SELECT error_of($$SELECT claim('looping', '1 min', 30, 33)$$);
 SELECT error_of($$SELECT claim('another', '1 min', 30, 33, restarted => true)$$);
 SELECT error_of($$SELECT claim('configured', '1 min', 1, 1, restarted => true)$$);
 
-UPDATE snowid_internal.holders SET address = '192.0.2.1' WHERE holder = 'looping';
+UPDATE snowid_internal.leases SET address = '192.0.2.1' WHERE holder = 'looping';
 SELECT error_of($$SELECT claim('looping', '1 min', 30, 33, restarted => true)$$) AS at_another_address;
 
 -- A holder that is far ahead gets an ID, and then the same one.  It drags no other along.
@@ -66,7 +66,7 @@ SELECT pg_sleep(0.002);
 SELECT reserve(81, 'in time');
 SELECT error_of(format('SELECT renew(%L)', :'expired_token'));
 
--- The table that every role may read does not give a token away.
+-- The table, which dumps have, does not give a token away.
 SELECT token AS secret FROM claim('private', '1 min', 90, 90) \gset
 SELECT token_hash = sha256(uuid_send(:'secret')) AS hashed FROM snowid_internal.leases WHERE worker_id = 90;
 

@@ -1,4 +1,4 @@
--- Plans of queries on a key's time.  t/060_differential.pl checks their results.
+-- Plans of queries on a key's time.  t/planner/differential.pl checks their results.
 SET TimeZone = 'UTC';
 SET DateStyle = 'ISO';
 SET IntervalStyle = postgres;

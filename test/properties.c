@@ -6,8 +6,8 @@
  */
 #include "postgres_fe.h"
 
-#include "state/core.h"
-#include "state/core_clock.h"
+#include "core/belief.h"
+#include "core/steps.h"
 
 /* We link no libpgport. */
 #undef printf
@@ -353,6 +353,26 @@ a_step_back_and_its_undoing_are_believed(void)
 	return true;
 }
 
+static bool
+only_what_passes_a_known_time_is_doubted(void)
+{
+	int64 known_us = NOW_MS * USECS_PER_MS;
+	int64 beyond_us = between(2000, INT64CONST(1) << between(11, 52));
+	SnowidBelief belief = snowid_core_first_belief(between(0, known_us), 0);
+	SnowidBelief passing;
+
+	belief.known_us = known_us;
+	passing = belief;
+	CHECK(snowid_core_believe(&belief, known_us, 0) == known_us);
+	CHECK(belief.doubted_us == 0);
+
+	CHECK(snowid_core_believe(&passing, known_us + beyond_us, 0) == known_us);
+	CHECK(passing.doubted_us == beyond_us);
+	CHECK(snowid_core_believe(&passing, known_us + beyond_us + 1, 1) ==
+		  known_us + 1);
+	return true;
+}
+
 /* A writer that starts whenever a write is due, on a disk that turns slow. */
 static bool
 a_slow_disk_holds_callers_up_twice_at_most(void)
@@ -402,6 +422,7 @@ main(int argc, char **argv)
 		{NAMED(a_slow_disk_holds_callers_up_twice_at_most)},
 		{NAMED(a_forward_step_is_doubted_for_its_time)},
 		{NAMED(a_step_back_and_its_undoing_are_believed)},
+		{NAMED(only_what_passes_a_known_time_is_doubted)},
 	};
 	long seed = argc > 1 ? strtol(argv[1], NULL, 10) : 1;
 	int failed = 0;

@@ -47,7 +47,7 @@ jobs:
           echo 0 >/proc/sys/kernel/yama/ptrace_scope
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 0 # the tests of upgrades build release 1.0
+          fetch-depth: 0 # the tests of upgrades build the releases
       - if: startsWith(matrix.command, 'scripts/matrix')
         uses: mamba-org/setup-micromamba@v2
         with:

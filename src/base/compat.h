@@ -28,9 +28,15 @@
 
 #if PG_VERSION_NUM >= 180000
 #define SNOWID_MODULE_MAGIC                                                    \
-	PG_MODULE_MAGIC_EXT(.name = "snowid", .version = "1.1")
+	PG_MODULE_MAGIC_EXT(.name = "snowid", .version = "1.2")
+#define SNOWID_RUN_HOOK_PARAMETERS                                             \
+	QueryDesc *query, ScanDirection direction, uint64 count
+#define SNOWID_RUN_HOOK_ARGUMENTS query, direction, count
 #else
 #define SNOWID_MODULE_MAGIC PG_MODULE_MAGIC
+#define SNOWID_RUN_HOOK_PARAMETERS                                             \
+	QueryDesc *query, ScanDirection direction, uint64 count, bool once
+#define SNOWID_RUN_HOOK_ARGUMENTS query, direction, count, once
 #endif
 
 #if PG_VERSION_NUM >= 170000

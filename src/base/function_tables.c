@@ -2,12 +2,11 @@
  * function_tables.c
  *		A foreign-data wrapper whose tables show the rows of a function.
  *
- * function_tables.sql says why.  A scan does what a view on the function would.
+ * function_tables.since_1.1.sql says why.  A scan does what a view on the
+ *function would.
  */
 #include "postgres.h"
 
-#include "catalog/namespace.h"
-#include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "commands/defrem.h"
 #include "executor/executor.h"
@@ -17,11 +16,9 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/planmain.h"
 #include "optimizer/restrictinfo.h"
-#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
-#include "utils/syscache.h"
 #include "utils/tuplestore.h"
 
 #include "base/internal_schema.h"
@@ -38,13 +35,7 @@ function_of(Relation relation)
 {
 	List *options = GetForeignTable(RelationGetRelid(relation))->options;
 	const char *name = options ? defGetString(linitial(options)) : "";
-	Oid schema = get_namespace_oid(SNOWID_INTERNAL_SCHEMA, true);
-
-	/* As with a view, the reader needs no USAGE on the schema. */
-	Oid function = GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid,
-								   CStringGetDatum(name),
-								   PointerGetDatum(buildoidvector(NULL, 0)),
-								   ObjectIdGetDatum(schema));
+	Oid function = snowid_internal_function(name, NULL, 0);
 
 	if (!OidIsValid(function))
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),

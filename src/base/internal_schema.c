@@ -6,8 +6,11 @@
 
 #include "access/relation.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_proc.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/syscache.h"
 
 #include "base/internal_schema.h"
 
@@ -28,4 +31,15 @@ snowid_open_internal(const char *name, char relkind, LOCKMODE lock)
 					   SNOWID_INTERNAL_SCHEMA, name),
 				errhint("Undo any change to it or its schema, or create the extension again."));
 	return relation;
+}
+
+/* InvalidOid if the extension's SQL lacks it.  Checks no privilege either. */
+Oid
+snowid_internal_function(const char *name, const Oid *types, int count)
+{
+	return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid,
+						   CStringGetDatum(name),
+						   PointerGetDatum(buildoidvector(types, count)),
+						   ObjectIdGetDatum(get_namespace_oid(SNOWID_INTERNAL_SCHEMA,
+															  true)));
 }

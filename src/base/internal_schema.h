@@ -12,5 +12,7 @@
 
 extern Relation snowid_open_internal(const char *name, char relkind,
 									 LOCKMODE lock);
+extern Oid snowid_internal_function(const char *name, const Oid *types,
+									int count);
 
 #endif

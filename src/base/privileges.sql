@@ -1,10 +1,6 @@
 -- How the scripts give privileges.  script_end.sql drops what this file creates.
---
--- An upgrade must not simply GRANT or REVOKE on an object that exists already.
--- PostgreSQL would record the whole ACL as the extension's own, and pg_dump would
--- then leave out the grants that a DBA had made.
 
--- Schemas are left out, since an install makes snowid_internal before this table.
+-- Empty in an install.  Schemas are left out, since it makes snowid_internal before this table.
 CREATE TABLE snowid_internal.older_objects AS
     SELECT classid, objid FROM pg_catalog.pg_depend
     WHERE deptype OPERATOR(pg_catalog.=) 'e'
@@ -18,7 +14,7 @@ AS $$
                 WHEN 'regnamespace'::regtype THEN 'pg_namespace' ELSE 'pg_proc' END::regclass;
 $$;
 
--- Leaves an older object alone.
+-- Leaves an older object alone, with whatever a DBA has granted and revoked.
 CREATE PROCEDURE snowid_internal.initial_privileges(object anyelement, for_public text DEFAULT NULL)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $$
@@ -40,27 +36,5 @@ BEGIN
     IF for_public IS NOT NULL THEN
         EXECUTE format('GRANT %s ON %s TO PUBLIC', for_public, target);
     END IF;
-END
-$$;
-
--- For older objects too: their record is put back as it was, with just the new entry.
-CREATE PROCEDURE snowid_internal.grant_to_owner(privileges text, object anyelement)
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
-AS $$
-DECLARE
-    catalog oid := snowid_internal.catalog_of(object);
-    recorded aclitem[] := initprivs FROM pg_init_privs
-                          WHERE (classoid, objoid, objsubid) = (catalog, object::oid, 0);
-BEGIN
-    EXECUTE format('GRANT %s ON %s %s TO pg_database_owner WITH GRANT OPTION',
-                   privileges, replace(type, 'view', 'table'), identity)
-            FROM pg_identify_object(catalog, object::oid, 0);
-    UPDATE pg_init_privs
-    SET initprivs = recorded || ARRAY(
-        SELECT entry FROM unnest(initprivs) entry
-        WHERE EXISTS (SELECT FROM aclexplode(ARRAY[entry])
-                      WHERE grantee = 'pg_database_owner'::regrole
-                         OR recorded IS NULL AND grantee = grantor))
-    WHERE (classoid, objoid, objsubid) = (catalog, object::oid, 0);
 END
 $$;

@@ -15,6 +15,6 @@ END
 $$;
 CALL snowid_internal.open_helpers();
 
-DROP ROUTINE snowid_internal.open_helpers, snowid_internal.catalog_of,
-    snowid_internal.initial_privileges, snowid_internal.grant_to_owner, snowid_internal.publish;
+DROP ROUTINE snowid_internal.open_helpers, snowid_internal.catalog_of, snowid_internal.initial_privileges,
+    snowid_internal.keep_rows_private;
 DROP TABLE snowid_internal.older_objects;

@@ -11,19 +11,16 @@
 #include "miscadmin.h"
 
 #include "base/compat.h"
+#include "core/steps.h"
 #include "generator/generator.h"
 #include "generator/identity.h"
 #include "layout/parser.h"
 #include "layout/type.h"
 #include "mark/mark.h"
-#include "mark/resets.h"
-#include "state/core.h"
 #include "state/settings.h"
-#include "state/shared.h"
 
 #define LEAD_LOG_INTERVAL_US USECS_PER_MINUTE
 #define END_LOG_INTERVAL_US USECS_PER_HOUR
-#define RESET_POLL_US (10 * USECS_PER_MS)
 #define END_NOTICE_MS (365 * MSECS_PER_DAY)
 
 typedef struct Plan
@@ -45,6 +42,24 @@ typedef struct Waiting
 	int64 unix_tick;
 	int64 since_us;
 } Waiting;
+
+static void
+initialize(void *memory)
+{
+	SnowidActivity *activity = memory;
+
+	pg_atomic_init_u64(&activity->borrowed_ticks, 0);
+	pg_atomic_init_u64(&activity->waits, 0);
+	pg_atomic_init_u64(&activity->next_lead_log_us, 0);
+}
+
+SnowidPart snowid_activity_part = {sizeof(SnowidActivity), NULL, initialize};
+
+static SnowidActivity *
+activity(void)
+{
+	return snowid_shared(&snowid_activity_part);
+}
 
 static void
 check_range(const SnowidLayout *layout, int64 ms)
@@ -72,9 +87,7 @@ make_plan(const SnowidLayout *layout, SnowidCounter *counter)
 	SnowidPosition found;
 	Plan plan;
 
-	for (plan.marks = snowid_marks_read(); snowid_era_is_reset(plan.marks.era);
-		 plan.marks = snowid_marks_read())
-		snowid_nap(RESET_POLL_US, SNOWID_WAIT_MARK);
+	plan.marks = snowid_marks_read();
 	plan.range = snowid_require_worker_range(0);
 	plan.identity =
 		snowid_identity_bits(layout, plan.range.worker_id,
@@ -92,15 +105,17 @@ make_plan(const SnowidLayout *layout, SnowidCounter *counter)
 	if (!snowid_same_identity(found, plan.position))
 		found.value |= snowid_field_size(layout->sequence) - 1;
 
-	snowid_marks_check_inherited(plan.marks, plan.range.worker_id,
-								 plan.clock_ms);
+	if (unlikely(plan.marks.inherited.mark_ms != 0))
+		snowid_marks_check_lead(plan.marks.inherited, plan.clock_ms);
 	for (int64 floor_ms = Max(plan.marks.floor_ms, plan.range.from_ms);;)
 	{
 		plan.marks.floor_ms = floor_ms;
 		plan.step = snowid_core_step(layout, found.value, plan.clock_ms,
 									 floor_ms, snowid_random());
 		plan.step_ms = plan.step.unix_tick * layout->tick_ms;
-		floor_ms = snowid_resets_skip(plan.range.worker_id, plan.step_ms);
+		floor_ms =
+			snowid_resets_skip(&snowid_server()->resets, plan.range.worker_id,
+							   plan.range.from_ms, plan.step_ms);
 		if (floor_ms == 0)
 			break;
 	}
@@ -136,7 +151,7 @@ waited_for_tick(const SnowidLayout *layout, SnowidCounter *counter,
 		return false;
 
 	if (!resumed)
-		pg_atomic_fetch_add_u64(&snowid_shared()->waits, 1);
+		pg_atomic_fetch_add_u64(&activity()->waits, 1);
 	snowid_nap(delay_us, SNOWID_WAIT_TICK);
 	return true;
 }
@@ -160,13 +175,14 @@ log_concerns(const SnowidLayout *layout, SnowidCounter *counter,
 	int64 lead_ms = plan->step_ms - plan->clock_ms;
 	int64 end_ms = snowid_core_end_ms(layout);
 
-	if (lead_ms > snowid_ordinary_lead_ms() &&
-		may_log(&snowid_shared()->next_lead_log_us, LEAD_LOG_INTERVAL_US))
+	/* A step in doubt may be about to end the lead, and has its own message. */
+	if (lead_ms > snowid_ordinary_lead_ms() && snowid_doubted_step_us() == 0 &&
+		may_log(&activity()->next_lead_log_us, LEAD_LOG_INTERVAL_US))
 		ereport(LOG,
 				errmsg("snowid is %.3f seconds ahead of the clock",
 					   (double) lead_ms / MSECS_PER_SECOND),
 				errdetail("IDs stay unique and increasing, but their times are too late."),
-				errhint("Check the system clock. If it is right, snowid_reset_clock() ends the lead."),
+				errhint("Check the system clock. If it is right, snowid_reset_clock() and a restart end the lead."),
 				errhidestmt(true));
 
 	if (end_ms - plan->step_ms < END_NOTICE_MS &&
@@ -215,7 +231,7 @@ snowid_generate_run(SnowidGenerator *generator, int64 *count)
 		 * beyond the mark.  So if it still stands after we have moved the mark,
 		 * any release will leave our step out.
 		 */
-		if (!snowid_marks_cover(plan.marks, plan.range.worker_id, plan.step_ms,
+		if (!snowid_marks_cover(&plan.marks, plan.range.worker_id, plan.step_ms,
 								plan.clock_ms) ||
 			!snowid_worker_range_stands(plan.range))
 			continue;
@@ -223,7 +239,7 @@ snowid_generate_run(SnowidGenerator *generator, int64 *count)
 		/* A horizon that missed our hold has read no higher floor than this. */
 		snowid_hold(snowid_counter_number(counter), plan.position,
 					plan.step_ms);
-		if (snowid_atomic_read(&snowid_shared()->floor_ms) >
+		if (snowid_atomic_read(&snowid_server()->floor_ms) >
 			plan.marks.floor_ms)
 			continue;
 
@@ -234,6 +250,7 @@ snowid_generate_run(SnowidGenerator *generator, int64 *count)
 			break;
 	}
 
+	snowid_clock_note_id(plan.clock_us);
 	*count = Min(*count, room);
 	id = snowid_pack(layout, snowid_tick_at(layout, plan.step_ms),
 					 plan.identity, plan.step.sequence);
@@ -246,7 +263,7 @@ snowid_generate_run(SnowidGenerator *generator, int64 *count)
 	generator->base = (uint64) id - (first << layout->sequence.shift);
 
 	if (plan.step.kind == SNOWID_STEP_BORROW)
-		pg_atomic_fetch_add_u64(&snowid_shared()->borrowed_ticks, 1);
+		pg_atomic_fetch_add_u64(&activity()->borrowed_ticks, 1);
 	log_concerns(layout, counter, &plan);
 	return id;
 }

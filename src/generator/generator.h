@@ -9,7 +9,7 @@
 #include "port/atomics.h"
 
 #include "base/compat.h"
-#include "generator/holds.h"
+#include "horizon/holds.h"
 #include "layout/layout.h"
 #include "state/clock.h"
 
@@ -29,6 +29,16 @@ typedef struct SnowidGenerator
 	uint64 tick_end; /* the counter, when the tick is full */
 	uint64 base;	 /* ID = base + (counter << the sequence's shift) */
 } SnowidGenerator;
+
+/* Counts for snowid_status, and when to log next. */
+typedef struct SnowidActivity
+{
+	pg_atomic_uint64 borrowed_ticks;
+	pg_atomic_uint64 waits;
+	pg_atomic_uint64 next_lead_log_us;
+} SnowidActivity;
+
+extern SnowidPart snowid_activity_part;
 
 extern int64 snowid_generate_run(SnowidGenerator *generator, int64 *count);
 
@@ -59,10 +69,6 @@ snowid_generate(SnowidGenerator *generator)
 				return (int64) (generator->base +
 								(value << generator->layout.sequence.shift));
 			}
-
-			/* Only a reset lowers a counter. */
-			if (unlikely(value < generator->expected))
-				break;
 		}
 	}
 	count = 1;

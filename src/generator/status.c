@@ -8,18 +8,17 @@
 #include "access/xlog.h"
 #include "funcapi.h"
 #include "utils/builtins.h"
-#include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
-#include "generator/holds.h"
-#include "generator/identity.h"
+#include "generator/generator.h"
+#include "horizon/holds.h"
+#include "horizon/readers.h"
 #include "mark/mark.h"
 #include "registry/lease.h"
 #include "state/clock.h"
 #include "state/settings.h"
-#include "state/shared.h"
 
-/* Only ever add at the end: the SQL of 1.0 takes the first ten. */
+/* Only ever add at the end: older SQL takes the first so many. */
 enum Column
 {
 	WORKER_ID,
@@ -137,7 +136,8 @@ put_horizon(Row *row)
 
 	if (RecoveryInProgress())
 		return;
-	(void) snowid_visit_holds(GetActiveSnapshot(), keep_earliest, &hold);
+	(void) snowid_visit_holds(snowid_current_reader().snapshot, keep_earliest,
+							  &hold);
 	if (OidIsValid(hold.database))
 		lag_ms =
 			snowid_clock_us() / USECS_PER_MS - snowid_hold_earliest_ms(&hold);
@@ -153,7 +153,7 @@ PG_FUNCTION_INFO_V1(snowid_status);
 Datum
 snowid_status(PG_FUNCTION_ARGS)
 {
-	SnowidShared *shared = snowid_shared();
+	SnowidActivity *activity = snowid_shared(&snowid_activity_part);
 	TupleDesc row_type;
 	Row row = {0};
 
@@ -161,10 +161,10 @@ snowid_status(PG_FUNCTION_ARGS)
 	put_identity(&row);
 	put_clock(&row);
 	put_horizon(&row);
-	put_count(&row, BORROWED_TICKS, &shared->borrowed_ticks);
-	put_count(&row, WAITS, &shared->waits);
-	put_count(&row, BACKWARD_CLOCK_STEPS, &shared->backward_clock_steps);
-	put_count(&row, MARK_WRITES, &shared->mark.writes);
+	put_count(&row, BORROWED_TICKS, &activity->borrowed_ticks);
+	put_count(&row, WAITS, &activity->waits);
+	put(&row, BACKWARD_CLOCK_STEPS, Int64GetDatum(snowid_backward_steps()));
+	put_count(&row, MARK_WRITES, &snowid_server()->writes);
 
 	get_call_result_type(fcinfo, NULL, &row_type);
 	PG_RETURN_DATUM(HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(row_type),

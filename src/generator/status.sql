@@ -14,4 +14,3 @@ COMMENT ON VIEW snowid_internal.snowid_status IS
     'this server''s identity, lead over the clock and counts since start-up';
 CALL snowid_internal.initial_privileges('snowid_internal.snowid_status'::regclass,
                                         for_public => 'SELECT');
-CALL snowid_internal.publish('snowid_internal.snowid_status', 'status');

@@ -17,4 +17,3 @@ CREATE OR REPLACE VIEW snowid_internal.snowid_layouts AS SELECT * FROM snowid_in
 COMMENT ON VIEW snowid_internal.snowid_layouts IS 'the preset layouts';
 CALL snowid_internal.initial_privileges('snowid_internal.snowid_layouts'::regclass,
                                         for_public => 'SELECT');
-CALL snowid_internal.publish('snowid_internal.snowid_layouts', 'presets');

@@ -32,7 +32,7 @@ typedef struct Slot
 	uint32 magic;
 	pg_crc32c mark_crc;
 
-	SnowidHistory history;
+	SnowidWriters writers;
 	uint32 is_copy;
 	pg_crc32c crc;
 } Slot;
@@ -88,12 +88,12 @@ write_slot(int file, const char *path, int index, Slot slot)
 			 "write", path);
 }
 
-/* Only a reset lowers the mark. */
+/* Within a generation, the mark only rises. */
 static bool
 is_newer(const Slot *slot, const Slot *other)
 {
-	if (slot->history.reset_ms != other->history.reset_ms)
-		return slot->history.reset_ms > other->history.reset_ms;
+	if (slot->writers.generation != other->writers.generation)
+		return slot->writers.generation > other->writers.generation;
 	if (slot->mark_ms != other->mark_ms)
 		return slot->mark_ms > other->mark_ms;
 	return slot->is_copy > other->is_copy;
@@ -119,7 +119,7 @@ read_slots(int file, Slot *newest, int *expendable)
 
 /* Zero if there is no file yet. */
 int64
-snowid_mark_file_read(SnowidHistory *history)
+snowid_mark_file_read(SnowidWriters *writers)
 {
 	int file = OpenTransientFile(MARK_PATH, O_RDONLY | PG_BINARY);
 	Slot newest = {0};
@@ -134,7 +134,7 @@ snowid_mark_file_read(SnowidHistory *history)
 					errhint("Make sure that the clock is later than every ID this server has issued, then remove the file from the data directory."));
 		check_io(CloseTransientFile(file) == 0, "close", MARK_PATH);
 	}
-	*history = newest.history;
+	*writers = newest.writers;
 	return newest.mark_ms;
 }
 
@@ -167,10 +167,10 @@ create_file(Slot slot)
 }
 
 void
-snowid_mark_file_write(int64 mark_ms, const SnowidHistory *history)
+snowid_mark_file_write(int64 mark_ms, const SnowidWriters *writers)
 {
 	int file = OpenTransientFile(MARK_PATH, O_RDWR | PG_BINARY);
-	Slot slot = {.mark_ms = mark_ms, .history = *history};
+	Slot slot = {.mark_ms = mark_ms, .writers = *writers};
 	Slot newest;
 	int expendable;
 

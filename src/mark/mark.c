@@ -21,45 +21,56 @@
 #include "utils/syscache.h"
 
 #include "layout/parser.h"
-#include "mark/history.h"
 #include "mark/mark.h"
 #include "mark/writer.h"
+#include "state/clock.h"
 #include "state/settings.h"
 
 /* Under a minute, with a long tick and the headroom on top. */
 #define MAX_OWNERS_LEAD_MS (55 * MSECS_PER_SECOND)
 
+/*
+ * snowid.worker_id, or its successor if a reset has retired it.  A successor
+ * must make no ID in the future, so until the restart it stands for the worker
+ * ID that was in use, even if it has been configured already.
+ */
+int
+snowid_configured_worker_id(void)
+{
+	SnowidServer *server = snowid_server();
+	int worker_id;
+
+	snowid_server_start();
+	worker_id =
+		snowid_resets_successor(&server->resets, snowid_settings.worker_id);
+	if (unlikely(server->reset_called))
+	{
+		SnowidResets recorded;
+
+		snowid_record_read(&recorded);
+		for (int i = recorded.count - 1; i >= 0; i--)
+		{
+			if (recorded.list[i].run_id == server->run_id &&
+				recorded.list[i].new_worker_id == worker_id)
+				return (int) recorded.list[i].old_worker_id;
+		}
+	}
+	return worker_id;
+}
+
 bool
 snowid_mark_is_ours(SnowidDatabaseMark mark)
 {
-	return snowid_tag_has_run(mark.tag, snowid_shared()->mark.run_id);
+	return snowid_tag_has_run(mark.tag, snowid_server()->run_id);
 }
 
-SnowidMarks
-snowid_marks_read(void)
+/* A database's mark, lowered if a reset has done away with it. */
+SnowidDatabaseMark
+snowid_mark_to_follow(SnowidDatabaseMark mark)
 {
-	SnowidMarks marks = {.era = snowid_era()};
-	SnowidDatabaseMark database = snowid_mark_sequence_read();
-	int64 server_mark_ms;
-
-	snowid_server_load_resets();
-	server_mark_ms = snowid_server_mark_ms();
-
-	/*
-	 * Read the floor last.  A backend raises it before it replaces another
-	 * run's mark, so if we missed that mark, we see the floor that it left.
-	 */
-	marks.floor_ms = snowid_atomic_read(&snowid_shared()->floor_ms);
-
-	marks.database_ms = database.mark_ms;
-	if (snowid_mark_is_ours(database))
-		marks.covered_ms = Min(database.mark_ms, server_mark_ms);
-	else if (database.mark_ms > marks.floor_ms)
-	{
-		marks.floor_ms = database.mark_ms;
-		marks.inherited = database;
-	}
-	return marks;
+	if (!snowid_mark_is_ours(mark))
+		mark.mark_ms = snowid_resets_lower_mark(&snowid_server()->resets, mark);
+	return mark;
 }
 
 static bool
@@ -76,6 +87,54 @@ database_has_ordinary_owner(void)
 	return !superuser_arg(owner);
 }
 
+/* Whether the mark could be no more than its database's owner's word. */
+static bool
+is_unvouched(SnowidDatabaseMark mark)
+{
+	return mark.tag < SNOWID_TAG_VOUCHED && database_has_ordinary_owner();
+}
+
+static int64
+max_skew_ms(void)
+{
+	return snowid_settings.max_clock_skew_s * MSECS_PER_SECOND;
+}
+
+SnowidMarks
+snowid_marks_read(void)
+{
+	SnowidMarks marks = {0};
+	SnowidDatabaseMark database;
+
+	snowid_server_start();
+	database = snowid_mark_to_follow(snowid_mark_sequence_read());
+
+	/*
+	 * Read the floor last.  A backend raises it before it replaces another
+	 * run's mark, so if we missed that mark, we see the floor that it left.
+	 */
+	pg_read_barrier();
+	marks.floor_ms = snowid_atomic_read(&snowid_server()->floor_ms);
+
+	marks.database_ms = database.mark_ms;
+	if (snowid_mark_is_ours(database))
+	{
+		marks.covered_ms = Min(database.mark_ms,
+							   snowid_atomic_read(&snowid_server()->mark_ms));
+		marks.covered_worker_id = snowid_tag_worker_id(database.tag);
+	}
+	else if (database.mark_ms > marks.floor_ms)
+	{
+		marks.floor_ms = database.mark_ms;
+		marks.inherited = database;
+
+		/* A correction of the clock that ends a refusal is no leap. */
+		if (!is_unvouched(database))
+			snowid_clock_note_mark(database.mark_ms, max_skew_ms());
+	}
+	return marks;
+}
+
 static void
 refuse_lead(int64 mark_ms, int64 clock_ms, const char *remedy)
 {
@@ -84,7 +143,7 @@ refuse_lead(int64 mark_ms, int64 clock_ms, const char *remedy)
 			errdetail("The mark would put IDs at %s, and the clock is at %s.",
 					  snowid_format_time(mark_ms),
 					  snowid_format_time(clock_ms)),
-			errhint("If the clock is wrong, correct it. Otherwise a superuser can %s, or bring IDs back with snowid_reset_clock().",
+			errhint("If the clock is wrong, correct it. Otherwise a superuser can %s, or bring IDs back with snowid_reset_clock() in this database and a restart.",
 					remedy));
 }
 
@@ -97,81 +156,68 @@ snowid_marks_check_lead(SnowidDatabaseMark mark, int64 clock_ms)
 {
 	int64 lead_ms = mark.mark_ms - clock_ms;
 
-	if (lead_ms > snowid_settings.max_clock_skew_s * MSECS_PER_SECOND &&
-		mark.mark_ms > snowid_server_mark_ms())
+	if (lead_ms > max_skew_ms() && mark.mark_ms > snowid_server_mark_ms())
 		refuse_lead(mark.mark_ms, clock_ms,
 					"go on from there by raising snowid.max_clock_skew");
-	if (lead_ms > MAX_OWNERS_LEAD_MS && mark.tag < SNOWID_TAG_VOUCHED &&
-		database_has_ordinary_owner())
+	if (lead_ms > MAX_OWNERS_LEAD_MS && is_unvouched(mark))
 		refuse_lead(mark.mark_ms, clock_ms,
 					"go on from there with snowid_raise_mark()");
 }
 
-void
-snowid_marks_check_inherited(SnowidMarks marks, int worker_id, int64 clock_ms)
-{
-	if (likely(marks.inherited.mark_ms == 0))
-		return;
-	if (marks.inherited.mark_ms > snowid_server_mark_ms())
-		snowid_history_inherit(marks.inherited, worker_id, clock_ms);
-	snowid_marks_check_lead(marks.inherited, clock_ms);
-}
-
-/* False if a restore or a reset has made "need" out of date. */
+/* False if a restore, or a write for another worker ID, has got in the way. */
 static bool
-advance_database(Relation sequence, SnowidNeed need, int worker_id)
+advance_database(Relation sequence, const SnowidNeed *need)
 {
 	SnowidDatabaseMark ours = {
-		snowid_server_mark_ms(),
-		snowid_make_tag(snowid_shared()->mark.run_id, worker_id)};
+		snowid_server_mark_for(need->worker_id),
+		snowid_make_tag(snowid_server()->run_id, need->worker_id)};
 	SnowidDatabaseMark found;
 
 	do
 	{
+		int64 found_ms;
+
 		found = snowid_mark_sequence_read();
-		if (snowid_mark_is_ours(found) && found.mark_ms >= ours.mark_ms)
-			break;
+		found_ms = snowid_mark_to_follow(found).mark_ms;
+		if (found.tag == ours.tag && found_ms >= ours.mark_ms)
+			return found_ms > need->needed_ms;
 
 		/* Replacing a mark that our plan has not seen would lose it. */
-		if (!snowid_mark_is_ours(found) && found.mark_ms > need.floor_ms)
+		if (ours.mark_ms == 0 ||
+			found_ms >
+				(snowid_mark_is_ours(found) ? ours.mark_ms : need->floor_ms))
 			return false;
-
-		/*
-		 * A reset that begins after this check changes the mark after our
-		 * swap, or makes the swap fail.
-		 */
-		if (!snowid_server_raise_floor(need.era, snowid_mark_is_ours(found)
-													 ? 0
-													 : found.mark_ms))
-			return false;
+		if (!snowid_mark_is_ours(found))
+			snowid_server_raise_floor(found_ms);
 	} while (!snowid_mark_sequence_replace(sequence, found, ours));
 	return true;
 }
 
 /*
- * Put both marks beyond "needed_ms", which is not below the floor.  False
- * means that "marks" is out of date, and the caller must start again.
+ * Put both marks beyond "needed_ms", which is not below the floor, in the name
+ * of that worker ID.  False means that the caller must start again.
  */
 bool
-snowid_marks_cover(SnowidMarks marks, int worker_id, int64 needed_ms,
+snowid_marks_cover(const SnowidMarks *marks, int worker_id, int64 needed_ms,
 				   int64 clock_ms)
 {
-	SnowidNeed need = {marks.era, marks.floor_ms, clock_ms, needed_ms};
-	bool covered = true;
+	SnowidNeed need = {worker_id, marks->floor_ms, clock_ms, needed_ms,
+					   marks->inherited};
+	Relation sequence;
+	bool has_writer;
+	bool covered;
 
-	snowid_history_note(worker_id, needed_ms, clock_ms);
-	if (snowid_server_write_due(marks.covered_ms, need, SNOWID_WRITE_EARLY) ||
-		snowid_history_unsaved())
-	{
-		bool has_writer = snowid_keep_mark_writer();
+	if (likely(marks->covered_worker_id == worker_id &&
+			   !snowid_server_write_due(marks->covered_ms, &need,
+										SNOWID_WRITE_EARLY)))
+		return true;
 
-		/* Opening can fail, and an error must not leave the file moved. */
-		Relation sequence = snowid_mark_sequence_open(RowExclusiveLock);
-
-		snowid_server_advance(need, has_writer ? SNOWID_WRITE_IF_UNCOVERED
-											   : SNOWID_WRITE_LATE);
-		covered = advance_database(sequence, need, worker_id);
-		relation_close(sequence, RowExclusiveLock);
-	}
-	return covered && snowid_era() == marks.era;
+	/* Opening can fail, and an error must not leave the file moved. */
+	sequence = snowid_mark_sequence_open(RowExclusiveLock);
+	has_writer = snowid_keep_mark_writer(worker_id);
+	snowid_server_advance(&need, has_writer ? SNOWID_WRITE_IF_UNCOVERED
+											: SNOWID_WRITE_LATE);
+	covered = advance_database(sequence, &need);
+	relation_close(sequence, RowExclusiveLock);
+	return covered;
 }

@@ -11,19 +11,19 @@
 /* What the marks say to a backend of this database, at one moment. */
 typedef struct SnowidMarks
 {
-	uint32 era;
-	int64 floor_ms;	   /* earlier writers may have used any time before this */
-	int64 covered_ms;  /* times before this are safe to use without a write */
-	int64 database_ms; /* the database's mark, whoever wrote it */
+	int64 floor_ms;	  /* earlier writers may have used any time before this */
+	int64 covered_ms; /* times before this need no write, for this worker ID: */
+	int covered_worker_id;
+	int64 database_ms;			  /* the database's mark, whoever wrote it */
 	SnowidDatabaseMark inherited; /* the floor, if the database alone has it */
 } SnowidMarks;
 
-extern SnowidMarks snowid_marks_read(void);
+extern int snowid_configured_worker_id(void);
 extern bool snowid_mark_is_ours(SnowidDatabaseMark mark);
+extern SnowidDatabaseMark snowid_mark_to_follow(SnowidDatabaseMark mark);
+extern SnowidMarks snowid_marks_read(void);
 extern void snowid_marks_check_lead(SnowidDatabaseMark mark, int64 clock_ms);
-extern void snowid_marks_check_inherited(SnowidMarks marks, int worker_id,
-										 int64 clock_ms);
-extern bool snowid_marks_cover(SnowidMarks marks, int worker_id,
+extern bool snowid_marks_cover(const SnowidMarks *marks, int worker_id,
 							   int64 needed_ms, int64 clock_ms);
 
 #endif

@@ -21,7 +21,8 @@ try_raise(Relation sequence, int64 mark_ms)
 {
 	SnowidMarks marks = snowid_marks_read();
 	SnowidDatabaseMark found = snowid_mark_sequence_read();
-	SnowidDatabaseMark raised = {Max(mark_ms, found.mark_ms),
+	int64 found_ms = snowid_mark_to_follow(found).mark_ms;
+	SnowidDatabaseMark raised = {Max(mark_ms, found_ms),
 								 superuser() ? SNOWID_TAG_VOUCHED : 0};
 
 	if (mark_ms > marks.floor_ms)
@@ -30,10 +31,13 @@ try_raise(Relation sequence, int64 mark_ms)
 
 	/* The marks hold the time already, and only the counters may be behind. */
 	if (mark_ms <= marks.covered_ms)
-		return snowid_server_raise_floor(marks.era, mark_ms);
+	{
+		snowid_server_raise_floor(mark_ms);
+		return true;
+	}
 
 	/* This is now another run's mark, so the next ID starts from it. */
-	if (raised.mark_ms == found.mark_ms && raised.tag <= found.tag &&
+	if (raised.mark_ms == found_ms && raised.tag <= found.tag &&
 		!snowid_mark_is_ours(found))
 		return true;
 	return snowid_mark_sequence_replace(sequence, found, raised);

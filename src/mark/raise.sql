@@ -1,8 +1,5 @@
 -- Setting the mark from SQL.  mark.c limits how far the database's owner can move it.
 
--- A restore calls setval.
-CALL snowid_internal.grant_to_owner('UPDATE', 'snowid_internal.mark'::regclass);
-
 CREATE OR REPLACE FUNCTION snowid_internal.raise_mark_past(key bigint, layout snowid_layout)
     RETURNS void
     AS 'MODULE_PATHNAME', 'snowid_raise_mark_past' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;

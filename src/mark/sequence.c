@@ -89,7 +89,8 @@ mark_in(Buffer buffer)
 				errhint("Restore the database from a backup, or create the extension again."));
 
 	data = sequence_data(BufferGetPage(buffer));
-	return (SnowidDatabaseMark){data->last_value, data->log_cnt};
+	return (SnowidDatabaseMark){data->last_value, data->log_cnt,
+								PageGetLSN(BufferGetPage(buffer))};
 }
 
 static SnowidDatabaseMark

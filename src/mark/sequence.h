@@ -5,6 +5,7 @@
 #ifndef SNOWID_MARK_SEQUENCE_H
 #define SNOWID_MARK_SEQUENCE_H
 
+#include "access/xlogdefs.h"
 #include "storage/lockdefs.h"
 #include "utils/relcache.h"
 
@@ -12,8 +13,9 @@
 
 typedef struct SnowidDatabaseMark
 {
-	int64 mark_ms; /* last_value */
-	int64 tag;	   /* log_cnt, which a restore's setval() zeroes */
+	int64 mark_ms;	/* last_value */
+	int64 tag;		/* log_cnt, which a restore's setval() zeroes */
+	XLogRecPtr lsn; /* where it was written, or 0 if it has not been logged */
 } SnowidDatabaseMark;
 
 /*

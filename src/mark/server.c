@@ -6,16 +6,36 @@
 
 #include "access/xlog.h"
 
-#include "mark/file.h"
-#include "mark/history.h"
-#include "mark/resets.h"
+#include "base/compat.h"
 #include "mark/server.h"
 #include "state/clock.h"
-#include "state/core.h"
+#include "state/settings.h"
 
 #define POLL_US 200
 
-void (*snowid_obsolete_mark_hook)(int64 mark_ms);
+enum Stage
+{
+	UNREAD,
+	FILE_READ,
+	STARTED /* the resets have been read too */
+};
+
+static void
+initialize(void *memory)
+{
+	SnowidServer *server = memory;
+
+	server->run_id = snowid_random();
+	pg_atomic_init_u32(&server->stage, UNREAD);
+	pg_atomic_init_u64(&server->floor_ms, 0);
+	pg_atomic_init_u64(&server->mark_ms, 0);
+	pg_atomic_init_u64(&server->sync_ms, 0);
+	pg_atomic_init_u64(&server->writes, 0);
+	LWLockInitialize(&server->file_lock, LWLockNewTrancheId("SnowidMark"));
+	SpinLockInit(&server->mutex);
+}
+
+SnowidPart snowid_server_part = {sizeof(SnowidServer), NULL, initialize};
 
 /*
  * The file's lock is held across a sync, and a wait on an LWLock would ignore
@@ -29,134 +49,209 @@ pause_for_file(int64 since_us)
 }
 
 static void
-lock_file(SnowidMarkState *state)
+lock_file(SnowidServer *server)
 {
 	int64 since_us = snowid_monotonic_us();
 
-	while (!LWLockConditionalAcquire(&state->file_lock, LW_EXCLUSIVE))
+	while (!LWLockConditionalAcquire(&server->file_lock, LW_EXCLUSIVE))
 		pause_for_file(since_us);
 }
 
-static void
-set_mark_and_floor(int64 mark_ms, const SnowidHistory *history)
+static bool
+has_reached(SnowidServer *server, enum Stage stage)
 {
-	SnowidShared *shared = snowid_shared();
+	bool reached = pg_atomic_read_u32(&server->stage) >= stage;
 
-	SpinLockAcquire(&shared->mark.mutex);
-	pg_atomic_write_u64(&shared->floor_ms, mark_ms);
-	pg_atomic_write_u64(&shared->mark.mark_ms, mark_ms);
-	shared->mark.history = *history;
-	SpinLockRelease(&shared->mark.mutex);
+	pg_read_barrier();
+	return reached;
+}
+
+static SnowidWriter
+furthest_of(const SnowidWriters *writers)
+{
+	SnowidWriter furthest = writers->list[0];
+
+	for (int i = 1; i < SNOWID_REMEMBERED_WRITERS; i++)
+	{
+		if (writers->list[i].until_ms > furthest.until_ms)
+			furthest = writers->list[i];
+	}
+	return furthest;
+}
+
+/* A worker ID without an entry takes the stalest. */
+static void
+raise_writer(SnowidWriters *writers, int64 worker_id, int64 until_ms)
+{
+	SnowidWriter *entry = writers->list;
+
+	for (int i = 0; i < SNOWID_REMEMBERED_WRITERS; i++)
+	{
+		SnowidWriter *writer = &writers->list[i];
+
+		if (writer->until_ms != 0 && writer->worker_id == worker_id)
+		{
+			writer->until_ms = Max(writer->until_ms, until_ms);
+			return;
+		}
+		if (writer->until_ms < entry->until_ms)
+			entry = writer;
+	}
+	*entry = (SnowidWriter){worker_id, until_ms};
+}
+
+/* Returns the new mark. */
+static int64
+publish(SnowidServer *server, const SnowidWriters *writers)
+{
+	int64 mark_ms = furthest_of(writers).until_ms;
+
+	SpinLockAcquire(&server->mutex);
+	server->writers = *writers;
+	pg_atomic_exchange_u64(&server->mark_ms, mark_ms);
+	SpinLockRelease(&server->mutex);
+	return mark_ms;
+}
+
+static void
+read_file(SnowidServer *server)
+{
+	SnowidWriters writers;
+	int64 mark_ms = snowid_mark_file_read(&writers);
+	SnowidWriter furthest = furthest_of(&writers);
+
+	/* Earlier releases left the last writer's time behind, or named none. */
+	if (furthest.until_ms < mark_ms)
+		raise_writer(&writers,
+					 furthest.until_ms == 0 || snowid_uses_registry()
+						 ? snowid_settings.worker_id
+						 : furthest.worker_id,
+					 mark_ms);
+
+	server->was_ahead =
+		mark_ms > snowid_clock_us() / USECS_PER_MS + snowid_ordinary_lead_ms();
+	pg_atomic_write_u64(&server->floor_ms, publish(server, &writers));
+	pg_atomic_exchange_u32(&server->stage, FILE_READ);
 }
 
 /* The first call in a run reads the file, whose mark is then the floor. */
 int64
 snowid_server_mark_ms(void)
 {
-	SnowidMarkState *state = &snowid_shared()->mark;
+	SnowidServer *server = snowid_server();
 
-	if (unlikely(!pg_atomic_read_u32(&state->file_loaded)))
+	if (unlikely(!has_reached(server, FILE_READ)))
 	{
-		lock_file(state);
-		if (!pg_atomic_read_u32(&state->file_loaded))
-		{
-			SnowidHistory history;
-			int64 mark_ms = snowid_mark_file_read(&history);
-
-			set_mark_and_floor(mark_ms, &history);
-			pg_atomic_exchange_u32(&state->file_loaded, true);
-		}
-		LWLockRelease(&state->file_lock);
+		lock_file(server);
+		if (!has_reached(server, FILE_READ))
+			read_file(server);
+		LWLockRelease(&server->file_lock);
 	}
-	pg_read_barrier();
-	return snowid_atomic_read(&state->mark_ms);
+	return snowid_atomic_read(&server->mark_ms);
 }
 
 /* The file follows at the next ID.  A crash before that repeats this step. */
 static void
-lower_to(const SnowidReset *reset)
+obey_resets(SnowidServer *server, bool is_final)
 {
-	set_mark_and_floor(reset->at_ms,
-					   &(SnowidHistory){.reset_ms = reset->at_ms});
-}
+	const SnowidResets *resets = &server->resets;
+	SnowidWriters writers = server->writers;
 
-static void
-lower_if_obsolete(const SnowidResets *resets)
-{
-	int64 mark_ms = snowid_server_mark_ms();
-	const SnowidReset *reset = snowid_history_voided_by(resets, mark_ms);
+	/* Unless the mark was ahead, the lease worker has relied on it already. */
+	bool may_lower = server->was_ahead || !snowid_uses_registry();
 
-	if (reset == NULL)
-		return;
-	if (snowid_obsolete_mark_hook != NULL)
-		snowid_obsolete_mark_hook(mark_ms);
-	lower_to(reset);
+	for (int i = 0; may_lower && i < SNOWID_REMEMBERED_WRITERS; i++)
+		writers.list[i].until_ms =
+			snowid_resets_lower_writer(resets, &writers.list[i],
+									   writers.generation);
+	if (memcmp(&writers, &server->writers, sizeof(writers)) != 0)
+		writers.generation++;
+	for (int i = 0; is_final && i < resets->count; i++)
+		writers.generation = Max(writers.generation, resets->list[i].at_ms);
+	pg_atomic_write_u64(&server->floor_ms, publish(server, &writers));
 }
 
 /*
- * Learn of past resets, before this run's first ID.  The file may be older than
- * one, as on a standby that was made while the primary was ahead.  A standby
- * must look again each time, since more may arrive.
+ * Reads the file and the record of resets, before this run's first ID.  On a
+ * standby more resets may arrive, so there each call only previews the start.
  */
 void
-snowid_server_load_resets(void)
+snowid_server_start(void)
 {
-	SnowidMarkState *state = &snowid_shared()->mark;
+	SnowidServer *server = snowid_server();
+	SnowidResets *resets;
+	bool is_final;
 
-	if (unlikely(!pg_atomic_read_u32(&state->resets_loaded)))
+	if (likely(has_reached(server, STARTED)))
+		return;
+
+	is_final = !RecoveryInProgress();
+	resets = palloc(sizeof(SnowidResets));
+	snowid_record_read(resets);
+	(void) snowid_server_mark_ms();
+
+	lock_file(server);
+	if (!has_reached(server, STARTED))
 	{
-		bool is_final = !RecoveryInProgress();
-		SnowidResets resets = snowid_resets_read();
-
-		(void) snowid_server_mark_ms();
-		lock_file(state);
-		if (!pg_atomic_read_u32(&state->resets_loaded))
+		server->resets = *resets;
+		obey_resets(server, is_final);
+		if (is_final)
 		{
-			snowid_resets_publish(&resets);
-			lower_if_obsolete(&resets);
-			if (is_final)
-				snowid_history_reflect(&resets);
-			pg_atomic_exchange_u32(&state->resets_loaded, is_final);
+			snowid_clock_note_mark(snowid_server_mark_ms(), PG_INT64_MAX);
+			pg_atomic_exchange_u32(&server->stage, STARTED);
 		}
-		LWLockRelease(&state->file_lock);
 	}
-	pg_read_barrier();
+	LWLockRelease(&server->file_lock);
+	pfree(resets);
 }
 
-/* The mark, once any write or lowering that was under way has ended. */
-int64
-snowid_server_settled_mark_ms(void)
-{
-	SnowidMarkState *state = &snowid_shared()->mark;
-
-	lock_file(state);
-	LWLockRelease(&state->file_lock);
-	return snowid_server_mark_ms();
-}
-
-/* For a reset, which is the last of "resets": start again from its time. */
-void
-snowid_server_lower(const SnowidResets *resets)
-{
-	snowid_resets_publish(resets);
-	lower_to(&resets->list[resets->count - 1]);
-	snowid_history_reflect(resets);
-	snowid_restart_counters(snowid_era());
-}
-
-/* False, with no change, if a reset has begun since "era". */
+/* For a process that has no database, and so cannot start the run itself. */
 bool
-snowid_server_raise_floor(uint32 era, int64 floor_ms)
+snowid_server_may_be_lowered(void)
 {
-	SnowidShared *shared = snowid_shared();
-	bool in_time;
+	SnowidServer *server = snowid_server();
 
-	SpinLockAcquire(&shared->mark.mutex);
-	in_time = pg_atomic_read_u32(&shared->mark.era) == era;
-	if (in_time && floor_ms > snowid_atomic_read(&shared->floor_ms))
-		pg_atomic_write_u64(&shared->floor_ms, floor_ms);
-	SpinLockRelease(&shared->mark.mutex);
-	return in_time;
+	(void) snowid_server_mark_ms();
+	return server->was_ahead && !has_reached(server, STARTED);
+}
+
+SnowidWriters
+snowid_server_writers(void)
+{
+	SnowidServer *server = snowid_server();
+	SnowidWriters writers;
+
+	SpinLockAcquire(&server->mutex);
+	writers = server->writers;
+	SpinLockRelease(&server->mutex);
+	return writers;
+}
+
+/* The mark, or 0 unless the file says that this worker ID may have reached it. */
+int64
+snowid_server_mark_for(int worker_id)
+{
+	SnowidWriters writers = snowid_server_writers();
+	int64 mark_ms = furthest_of(&writers).until_ms;
+
+	for (int i = 0; i < SNOWID_REMEMBERED_WRITERS; i++)
+	{
+		if (writers.list[i].worker_id == worker_id &&
+			writers.list[i].until_ms == mark_ms)
+			return mark_ms;
+	}
+	return 0;
+}
+
+void
+snowid_server_raise_floor(int64 floor_ms)
+{
+	SnowidServer *server = snowid_server();
+
+	SpinLockAcquire(&server->mutex);
+	if (floor_ms > snowid_atomic_read(&server->floor_ms))
+		pg_atomic_write_u64(&server->floor_ms, floor_ms);
+	SpinLockRelease(&server->mutex);
 }
 
 /*
@@ -164,76 +259,100 @@ snowid_server_raise_floor(uint32 era, int64 floor_ms)
  * A caller pays for its own sync, and so leaves it later than the writer does.
  */
 bool
-snowid_server_write_due(int64 mark_ms, SnowidNeed need,
+snowid_server_write_due(int64 mark_ms, const SnowidNeed *need,
 						SnowidWriteTiming timing)
 {
-	int64 sync_ms = snowid_atomic_read(&snowid_shared()->mark.sync_ms);
+	int64 sync_ms = snowid_atomic_read(&snowid_server()->sync_ms);
 
-	return timing != SNOWID_WRITE_IF_UNCOVERED &&
-		   snowid_core_write_due(mark_ms, need.needed_ms, need.clock_ms,
-								 need.floor_ms,
+	if (timing == SNOWID_WRITE_IF_UNCOVERED)
+		return mark_ms <= need->needed_ms;
+	return snowid_core_write_due(mark_ms, need->needed_ms, need->clock_ms,
+								 need->floor_ms,
 								 timing == SNOWID_WRITE_EARLY ? sync_ms
 															  : sync_ms / 2);
 }
 
-static bool
-must_write(SnowidNeed need)
-{
-	return snowid_server_mark_ms() <= need.needed_ms ||
-		   snowid_history_unsaved();
-}
-
-static bool
-should_write(SnowidNeed need, SnowidWriteTiming timing)
-{
-	return snowid_era() == need.era &&
-		   (must_write(need) ||
-			snowid_server_write_due(snowid_server_mark_ms(), need, timing));
-}
-
 static void
-write_file(SnowidMarkState *state, SnowidNeed need)
+write_file(SnowidServer *server, const SnowidWriters *writers)
 {
 	int64 start_us = snowid_monotonic_us();
-	int64 sync_ms = snowid_atomic_read(&state->sync_ms);
-	SnowidHistory history = snowid_history_copy();
 
-	/* A fresh reading, since we may have waited long for the lock. */
-	int64 mark_ms = snowid_core_mark_target_ms(need.needed_ms,
-											   snowid_clock_us() / USECS_PER_MS,
-											   need.floor_ms, sync_ms);
-
-	mark_ms = Max(mark_ms, snowid_atomic_read(&state->mark_ms));
-	snowid_mark_file_write(mark_ms, &history);
-
-	pg_atomic_write_u64(&state->sync_ms,
-						snowid_core_sync_ms(sync_ms,
+	snowid_mark_file_write(furthest_of(writers).until_ms, writers);
+	pg_atomic_write_u64(&server->sync_ms,
+						snowid_core_sync_ms(snowid_atomic_read(&server->sync_ms),
 											snowid_monotonic_us() - start_us));
-	pg_atomic_exchange_u64(&state->mark_ms, mark_ms);
-	snowid_history_saved(&history);
-	pg_atomic_fetch_add_u64(&state->writes, 1);
+	(void) publish(server, writers);
+	pg_atomic_fetch_add_u64(&server->writes, 1);
 }
 
 /*
- * Put the file's mark beyond the needed time, unless a reset intervenes.
- * Also move one that still covers it but is due, if nobody else is doing so.
+ * After a reload, two worker IDs can be in use.  One that only lacks its entry
+ * leaves the mark where it is, or each would keep undoing the other's cover.
+ */
+static void
+cover(SnowidServer *server, const SnowidNeed *need, SnowidWriteTiming timing)
+{
+	SnowidWriters writers = server->writers;
+	int64 mark_ms = snowid_server_mark_ms();
+	int inherited_id = snowid_tag_worker_id(need->inherited.tag);
+
+	if (snowid_server_write_due(mark_ms, need, timing))
+	{
+		/* A fresh reading, since we may have waited long for the lock. */
+		int64 target_ms =
+			snowid_core_mark_target_ms(need->needed_ms,
+									   snowid_clock_us() / USECS_PER_MS,
+									   need->floor_ms,
+									   snowid_atomic_read(&server->sync_ms));
+
+		mark_ms = Max(mark_ms, target_ms);
+	}
+	if (inherited_id != SNOWID_UNSET)
+		raise_writer(&writers, inherited_id, need->inherited.mark_ms);
+	raise_writer(&writers, need->worker_id, mark_ms);
+	write_file(server, &writers);
+}
+
+static bool
+should_write(const SnowidNeed *need, SnowidWriteTiming timing)
+{
+	return snowid_server_write_due(snowid_server_mark_for(need->worker_id),
+								   need, timing);
+}
+
+/*
+ * Put the file's mark beyond the needed time.  Also move one that still covers
+ * it but is due, if nobody else is doing so.
  */
 void
-snowid_server_advance(SnowidNeed need, SnowidWriteTiming timing)
+snowid_server_advance(const SnowidNeed *need, SnowidWriteTiming timing)
 {
-	SnowidMarkState *state = &snowid_shared()->mark;
+	SnowidServer *server = snowid_server();
 	int64 since_us = snowid_monotonic_us();
 
 	while (should_write(need, timing))
 	{
-		if (LWLockConditionalAcquire(&state->file_lock, LW_EXCLUSIVE))
+		if (LWLockConditionalAcquire(&server->file_lock, LW_EXCLUSIVE))
 		{
 			if (should_write(need, timing))
-				write_file(state, need);
-			LWLockRelease(&state->file_lock);
+				cover(server, need, timing);
+			LWLockRelease(&server->file_lock);
 		}
-		else if (must_write(need))
+		else if (should_write(need, SNOWID_WRITE_IF_UNCOVERED))
 			pause_for_file(since_us);
 		timing = SNOWID_WRITE_IF_UNCOVERED;
 	}
+}
+
+void
+snowid_server_end_generation(void)
+{
+	SnowidServer *server = snowid_server();
+	SnowidWriters writers;
+
+	lock_file(server);
+	writers = server->writers;
+	writers.generation++;
+	write_file(server, &writers);
+	LWLockRelease(&server->file_lock);
 }

@@ -18,8 +18,8 @@
 #include "utils/typcache.h"
 
 #include "base/compat.h"
+#include "base/functions.h"
 #include "planner/bounds.h"
-#include "planner/functions.h"
 
 static Oid
 btree_family(Oid type)

@@ -19,9 +19,9 @@
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
+#include "base/functions.h"
 #include "layout/type.h"
 #include "planner/bounds.h"
-#include "planner/functions.h"
 #include "planner/rewrites.h"
 #include "planner/zones.h"
 

@@ -22,8 +22,8 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
+#include "base/functions.h"
 #include "layout/type.h"
-#include "planner/functions.h"
 
 /*
  * BeginCopyFrom() plans defaults outside any query, in a memory context of

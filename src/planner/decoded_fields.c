@@ -12,8 +12,8 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 
+#include "base/functions.h"
 #include "layout/layout.h"
-#include "planner/functions.h"
 #include "planner/rewrites.h"
 
 /* In the order of snowid_decode()'s fields. */

@@ -15,36 +15,58 @@
  */
 #include "postgres.h"
 
+#include "lib/ilist.h"
 #include "nodes/makefuncs.h"
 #include "nodes/supportnodes.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/plancat.h"
 #include "optimizer/planmain.h"
 #include "parser/parsetree.h"
-#include "utils/syscache.h"
 
 #include "base/compat.h"
+#include "checks/layout_check.h"
 #include "layout/type.h"
 #include "planner/hook.h"
-#include "planner/layout_check.h"
 #include "planner/rewrites.h"
 
-/* A plan's mark is a dependency on a function with this hash, if any has it. */
-#define PLAN_MARK 0x736e6f77
+/* A planning that has met a call of ours.  It lives in the planner's memory. */
+typedef struct Mark
+{
+	dlist_node link;
+	MemoryContextCallback remove;
+	const PlannerGlobal *planning;
+} Mark;
 
+static dlist_head marks = DLIST_STATIC_INIT(marks);
 static snowid_relation_hook_type previous_hook;
 
 static bool
 is_marked(const PlannerInfo *root)
 {
-	ListCell *cell;
+	dlist_iter each;
 
-	foreach (cell, root->glob->invalItems)
+	dlist_foreach(each, &marks)
 	{
-		if (lfirst_node(PlanInvalItem, cell)->hashValue == PLAN_MARK)
+		if (dlist_container(Mark, link, each.cur)->planning == root->glob)
 			return true;
 	}
 	return false;
+}
+
+static void
+remove_mark(void *mark)
+{
+	dlist_delete(&((Mark *) mark)->link);
+}
+
+static void
+add_mark(const PlannerInfo *root)
+{
+	Mark *mark = MemoryContextAlloc(root->planner_cxt, sizeof(Mark));
+
+	*mark = (Mark){.remove = {remove_mark, mark}, .planning = root->glob};
+	MemoryContextRegisterResetCallback(root->planner_cxt, &mark->remove);
+	dlist_push_head(&marks, &mark->link);
 }
 
 /* An expression that is simplified outside a query has no root, or a dummy. */
@@ -56,13 +78,7 @@ notice_call(const SupportRequestSimplify *request)
 	if (root == NULL || root->parse == NULL || root->planner_cxt == NULL)
 		return;
 	if (!is_marked(root))
-	{
-		PlanInvalItem *mark = makeNode(PlanInvalItem);
-
-		mark->cacheId = PROCOID;
-		mark->hashValue = PLAN_MARK;
-		root->glob->invalItems = lappend(root->glob->invalItems, mark);
-	}
+		add_mark(root);
 	record_plan_function_dependency(root, request->fcall->funcid);
 	snowid_check_layouts(root);
 }

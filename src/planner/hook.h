@@ -7,7 +7,4 @@
 
 extern void snowid_install_planner_hook(void);
 
-/* new_columns.c */
-extern void snowid_watch_new_columns(void);
-
 #endif

@@ -11,23 +11,9 @@
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 
-#include "planner/functions.h"
+#include "base/functions.h"
+#include "checks/layout_check.h"
 #include "planner/key_time.h"
-#include "planner/layout_check.h"
-
-/* The call in snowid_time(...) or (snowid_decode(...)).created_at, or NULL. */
-FuncExpr *
-snowid_time_call(Expr *expression)
-{
-	FieldSelect *field = (FieldSelect *) expression;
-
-	if (snowid_is_call(expression, "snowid_time"))
-		return (FuncExpr *) expression;
-	if (IsA(field, FieldSelect) && field->fieldnum == 1 &&
-		snowid_is_call(field->arg, "snowid_decode"))
-		return (FuncExpr *) field->arg;
-	return NULL;
-}
 
 /* The column of the target that an expression is, or NULL. */
 Var *
@@ -82,10 +68,6 @@ match_generated_time(const SnowidTarget *target, const Var *column,
 		return false;
 	time->column = snowid_describe_column(target->table, column->varattno);
 	if (time->column->time_of == InvalidAttrNumber)
-		return false;
-
-	/* Version 1.0's SQL keeps its behavior until the extension is updated. */
-	if (!OidIsValid(snowid_find_function("first_id")))
 		return false;
 
 	if (time->column->time_layout_omitted)

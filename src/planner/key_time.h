@@ -5,7 +5,7 @@
 #ifndef SNOWID_PLANNER_KEY_TIME_H
 #define SNOWID_PLANNER_KEY_TIME_H
 
-#include "planner/columns.h"
+#include "columns/columns.h"
 
 /* The table, in a query's range table, whose turn it is to be rewritten. */
 typedef struct SnowidTarget
@@ -25,7 +25,6 @@ typedef struct SnowidKeyTime
 	SnowidColumn *column;
 } SnowidKeyTime;
 
-extern FuncExpr *snowid_time_call(Expr *expression);
 extern Var *snowid_target_column(const SnowidTarget *target, Expr *expression);
 extern bool snowid_is_row_independent(const SnowidTarget *target,
 									  Expr *expression);

@@ -17,7 +17,7 @@
 #include "parser/parse_clause.h"
 #include "utils/typcache.h"
 
-#include "planner/functions.h"
+#include "base/functions.h"
 #include "planner/rewrites.h"
 
 /* Otherwise equal times must stay equal, or the key is gone before the sort. */

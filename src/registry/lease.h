@@ -7,29 +7,28 @@
 
 #include "state/shared.h"
 
-/* What the worker's next visit to the registry is for. */
-typedef struct SnowidLeaseRequest
+/* The right to use a worker ID for IDs with times in [from_ms, until_ms). */
+typedef struct SnowidWorkerRange
 {
-	SnowidRelease release;
-	SnowidToken token;
-	SnowidWorkerRange held;
-	int64 wanted_ms;
-	bool afresh;
-} SnowidLeaseRequest;
+	int worker_id;
+	int64 from_ms;
+	int64 until_ms;
+	int64 expires_us; /* by the monotonic clock */
+} SnowidWorkerRange;
+
+extern SnowidPart snowid_lease_part;
 
 /* For backends. */
 extern SnowidWorkerRange snowid_lease_range(void);
 extern SnowidWorkerRange snowid_lease_await(int64 needed_ms);
 extern char *snowid_lease_failure(void);
-extern void snowid_lease_start_afresh(int64 used_until_ms);
 
 /* For the postmaster and the lease worker. */
 extern void snowid_lease_expect_worker(void);
 extern void snowid_lease_attach_worker(void);
-extern SnowidLeaseRequest snowid_lease_take_request(void);
-extern bool snowid_lease_publish(SnowidToken token, SnowidWorkerRange range);
+extern int64 snowid_lease_take_wanted_ms(void);
+extern void snowid_lease_publish(SnowidWorkerRange range);
 extern void snowid_lease_publish_failure(const char *failure);
-extern void snowid_lease_give_up(int64 used_until_ms);
-extern SnowidRelease snowid_lease_detach_worker(void);
+extern int64 snowid_lease_detach_worker(void);
 
 #endif

@@ -5,18 +5,15 @@
 -- decides only when a lease may be taken from a holder that has gone quiet.
 
 CREATE OR REPLACE VIEW snowid_registry.leases AS
-    SELECT l.worker_id, coalesce(l.holder, h.holder) AS holder, coalesce(l.address, h.address) AS address,
-           expires_at OPERATOR(pg_catalog.=) 'infinity' AS reserved, ids_from, ids_until, expires_at
-    FROM snowid_internal.leases l
-    LEFT JOIN snowid_internal.holders h ON h.worker_id OPERATOR(pg_catalog.=) l.worker_id
+    SELECT worker_id, holder, address, expires_at OPERATOR(pg_catalog.=) 'infinity' AS reserved,
+           ids_from, ids_until, expires_at
+    FROM snowid_internal.leases
     WHERE expires_at OPERATOR(pg_catalog.>) snowid_internal.believed_time();
 COMMENT ON VIEW snowid_registry.leases IS 'who holds which worker ID, and until when';
 CALL snowid_internal.initial_privileges('snowid_registry.leases'::regclass);
-CALL snowid_internal.grant_to_owner('SELECT', 'snowid_registry.leases'::regclass);
 
--- The database's owner may run the registry, restore it and empty it.
-CALL snowid_internal.grant_to_owner('USAGE', 'snowid_registry'::regnamespace);
-CALL snowid_internal.grant_to_owner('INSERT, DELETE, TRUNCATE', 'snowid_internal.leases'::regclass);
+SELECT pg_catalog.pg_extension_config_dump('snowid_internal.leases', '');
+CALL snowid_internal.keep_rows_private('snowid_internal.leases');
 
 CREATE OR REPLACE FUNCTION snowid_internal.token_hash(token uuid) RETURNS bytea
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
@@ -81,7 +78,6 @@ END
 $$;
 COMMENT ON FUNCTION snowid_registry.renew IS 'extends a lease';
 CALL snowid_internal.initial_privileges('snowid_registry.renew'::regproc);
-CALL snowid_internal.grant_to_owner('EXECUTE', 'snowid_registry.renew'::regproc);
 
 -- False if another transaction has the row, and is slow to commit.  Otherwise the
 -- ID is taken, unless a claim, renewal or reservation has got there first.
@@ -91,13 +87,10 @@ CREATE OR REPLACE FUNCTION snowid_internal.try_to_take(
 AS $$
 BEGIN
     INSERT INTO snowid_internal.leases AS l
-    VALUES (chosen, NULL, NULL, hash, 'epoch', 'epoch', '-infinity')
+    VALUES (chosen, claimant, inet_client_addr(), hash, 'epoch', 'epoch', '-infinity')
     ON CONFLICT (worker_id) DO UPDATE
-    SET holder = NULL, token_hash = hash, ids_from = l.ids_until
+    SET holder = claimant, address = excluded.address, token_hash = hash, ids_from = l.ids_until
     WHERE l.expires_at = chosen_expiry;
-    IF FOUND THEN
-        PERFORM snowid_internal.record_holder(chosen, claimant, inet_client_addr());
-    END IF;
     RETURN true;
 EXCEPTION WHEN lock_not_available THEN
     RETURN false;
@@ -153,7 +146,6 @@ END
 $$;
 COMMENT ON FUNCTION snowid_registry.claim IS 'leases a free worker ID in a range';
 CALL snowid_internal.initial_privileges('snowid_registry.claim'::regproc);
-CALL snowid_internal.grant_to_owner('EXECUTE', 'snowid_registry.claim'::regproc);
 
 CREATE OR REPLACE FUNCTION snowid_registry.release(token uuid, used_until timestamptz DEFAULT NULL)
     RETURNS boolean
@@ -171,7 +163,6 @@ $$;
 COMMENT ON FUNCTION snowid_registry.release IS
     'ends a lease, giving back ID times from used_until on; false if there was none';
 CALL snowid_internal.initial_privileges('snowid_registry.release'::regproc);
-CALL snowid_internal.grant_to_owner('EXECUTE', 'snowid_registry.release'::regproc);
 
 CREATE OR REPLACE FUNCTION snowid_registry.reserve(worker_id integer, holder text) RETURNS void
     LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
@@ -186,25 +177,22 @@ BEGIN
 
     -- A configured server knows nothing of ranges, so the last one must be over.
     INSERT INTO snowid_internal.leases AS l
-    VALUES (worker_id, NULL, NULL, NULL, 'epoch', 'infinity', 'infinity')
+    VALUES (worker_id, holder, NULL, NULL, 'epoch', 'infinity', 'infinity')
     ON CONFLICT ON CONSTRAINT leases_pkey DO UPDATE
-    SET holder = NULL, token_hash = NULL, ids_until = 'infinity', expires_at = 'infinity'
+    SET holder = excluded.holder, address = NULL, token_hash = NULL,
+        ids_until = 'infinity', expires_at = 'infinity'
     WHERE greatest(l.expires_at, l.ids_until) <= snowid_internal.believed_time()
-       OR EXISTS (SELECT FROM snowid_registry.leases held
-                  WHERE held.worker_id = l.worker_id AND held.reserved
-                    AND (held.holder <> reserve.holder) IS NOT TRUE);
+       OR l.expires_at = 'infinity' AND (l.holder <> excluded.holder) IS NOT TRUE;
 
     IF NOT FOUND THEN
         RAISE object_in_use USING
             MESSAGE = format('worker ID %s is in use', worker_id),
             HINT = 'Choose another, or wait until its ids_until in snowid_internal.leases has passed.';
     END IF;
-    PERFORM snowid_internal.record_holder(worker_id, holder, NULL);
 END
 $$;
 COMMENT ON FUNCTION snowid_registry.reserve IS 'keeps a configured worker ID from being leased';
 CALL snowid_internal.initial_privileges('snowid_registry.reserve'::regproc);
-CALL snowid_internal.grant_to_owner('EXECUTE', 'snowid_registry.reserve'::regproc);
 
 CREATE OR REPLACE FUNCTION snowid_registry.unreserve(worker_id integer) RETURNS boolean
     LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
@@ -221,4 +209,3 @@ $$;
 COMMENT ON FUNCTION snowid_registry.unreserve IS
     'returns a reserved worker ID to the pool; false if it was not reserved';
 CALL snowid_internal.initial_privileges('snowid_registry.unreserve'::regproc);
-CALL snowid_internal.grant_to_owner('EXECUTE', 'snowid_registry.unreserve'::regproc);

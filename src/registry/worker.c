@@ -12,12 +12,13 @@
 #include "postmaster/bgworker.h"
 #include "postmaster/interrupt.h"
 #include "postmaster/postmaster.h"
+#include "storage/latch.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
 
 #include "base/compat.h"
-#include "mark/mark.h"
+#include "mark/server.h"
 #include "registry/client.h"
 #include "registry/lease.h"
 #include "registry/worker.h"
@@ -36,8 +37,8 @@
 #define MAX_DRIFT_COVERED_MS 60000
 
 /*
- * Times travel as Unix milliseconds, which no DateStyle can garble.  1.0's SQL
- * lets client_min_messages hide the warning that a commit was not replicated.
+ * Times travel as Unix milliseconds, which no DateStyle can garble.  A registry
+ * of 1.0 lets client_min_messages hide the warning that a grant may be lost.
  */
 static const char *const claim_query =
 	"SELECT worker_id,"
@@ -49,6 +50,16 @@ static const char *const claim_query =
 static const char *const release_query =
 	"SELECT snowid_registry.release($1,"
 	" pg_catalog.to_timestamp(pg_catalog.float8div($2, 1000)))";
+
+/*
+ * A token proves to the registry that a lease is ours.  It is this secret mixed
+ * with the mark file's generation.  The postmaster draws the secret and never
+ * stores it, so no clone has it, while the server keeps its lease if a backend
+ * crashes.  The generation keeps it from going back to a lease that it has
+ * released, or whose IDs the mark no longer covers after a reset.
+ */
+static uint64 secret[2];
+static char token[2 * sizeof(secret) + 1]; /* empty until the first claim */
 
 void
 snowid_register_lease_worker(void)
@@ -63,6 +74,8 @@ snowid_register_lease_worker(void)
 		.bgw_restart_time = 1,
 	};
 
+	if (!pg_strong_random(secret, sizeof(secret)))
+		elog(ERROR, "could not generate a random number");
 	snowid_lease_expect_worker();
 	RegisterBackgroundWorker(&worker);
 }
@@ -97,47 +110,43 @@ renewal_interval_ms(void)
 		   RENEWALS_PER_LEASE;
 }
 
+static void
+make_token(void)
+{
+	uint64 mixed[] = {secret[0],
+					  secret[1] + snowid_server_writers().generation};
+
+	hex_encode((const char *) mixed, sizeof(mixed), token);
+}
+
 /* Where the IDs of the next while may start, if a burst borrows all it may. */
 static int64
-id_time_ms(const SnowidLeaseRequest *request, int64 duration_ms)
+id_time_ms(SnowidWorkerRange held)
 {
-	int64 clock_ms = snowid_clock_us() / USECS_PER_MS;
-	int64 mark_ms;
+	int64 wanted_ms = snowid_lease_take_wanted_ms();
+	int64 mark_ms = snowid_server_mark_ms();
+	int64 borrowed_ms = snowid_believed_us() / USECS_PER_MS +
+						Min(snowid_settings.max_drift_ms, MAX_DRIFT_COVERED_MS);
 
-	/* The registry prefers IDs that are unused from a second after this. */
-	if (request->afresh)
-		return clock_ms - MSECS_PER_SECOND;
-
-	/* A mark that is being lowered may be why we hold no lease. */
-	mark_ms = request->held.expires_us == 0 ? snowid_server_settled_mark_ms()
-											: snowid_server_mark_ms();
-
-	/* A mark far past our range is one that a reset is about to lower. */
-	if (request->held.expires_us != 0 &&
-		mark_ms > request->held.until_ms + duration_ms)
-		mark_ms = 0;
-	return Max(Max(mark_ms, request->wanted_ms),
-			   Max(request->held.from_ms,
-				   clock_ms + Min(snowid_settings.max_drift_ms,
-								  MAX_DRIFT_COVERED_MS)));
+	return Max(Max(mark_ms, wanted_ms), Max(held.from_ms, borrowed_ms));
 }
 
 /* Claim a lease, or renew our token's.  Returns any failure. */
 static const char *
-claim(const SnowidLeaseRequest *request)
+claim(void)
 {
 	/* An outage may begin just before a renewal, and end just after a retry. */
 	int64 duration_ms = renewal_interval_ms() * (RENEWALS_PER_LEASE + 2);
 	int64 start_us = snowid_monotonic_us();
-	bool first_claim = request->held.expires_us == 0;
-	const char *parameters[] = {
-		holder_name(),
-		psprintf(INT64_FORMAT " ms", duration_ms),
-		number(snowid_settings.registry_min_worker_id),
-		number(snowid_settings.registry_max_worker_id),
-		request->token.hex,
-		number(id_time_ms(request, duration_ms) + duration_ms),
-		first_claim && !request->afresh ? "true" : "false"};
+	SnowidWorkerRange held = snowid_lease_range();
+	bool first_claim = held.expires_us == 0;
+	const char *parameters[] = {holder_name(),
+								psprintf(INT64_FORMAT " ms", duration_ms),
+								number(snowid_settings.registry_min_worker_id),
+								number(snowid_settings.registry_max_worker_id),
+								token,
+								number(id_time_ms(held) + duration_ms),
+								first_claim ? "true" : "false"};
 	int64 reply[3];
 	const char *failure =
 		snowid_registry_call(claim_query, lengthof(parameters), parameters,
@@ -149,18 +158,9 @@ claim(const SnowidLeaseRequest *request)
 
 	range = (SnowidWorkerRange){(int) reply[0], reply[1], reply[2],
 								start_us + duration_ms * USECS_PER_MS};
-	if (request->afresh && range.from_ms > snowid_clock_us() / USECS_PER_MS)
-	{
-		snowid_lease_give_up(range.from_ms);
-		return "every free worker ID has been used for times in the future";
-	}
-	if (snowid_lease_publish(request->token, range) &&
-		(first_claim || range.worker_id != request->held.worker_id))
+	snowid_lease_publish(range);
+	if (first_claim || range.worker_id != held.worker_id)
 		ereport(LOG, errmsg("snowid leased worker ID %d", range.worker_id));
-
-	/* Under 1.0's SQL, a range that starts ahead is short until we ask again. */
-	if (range.until_ms - range.from_ms < duration_ms && first_claim)
-		SetLatch(MyLatch);
 	return NULL;
 }
 
@@ -178,13 +178,16 @@ report_failure(const char *failure)
 }
 
 static void
-release(SnowidRelease lease)
+release(int64 used_until_ms)
 {
-	const char *parameters[] = {lease.token.hex, number(lease.used_until_ms)};
+	const char *parameters[] = {token, number(used_until_ms)};
 	const char *failure;
 
-	if (lease.token.hex[0] == '\0')
+	if (token[0] == '\0')
 		return;
+
+	/* The release may arrive late, and must not end our next lease. */
+	snowid_server_end_generation();
 	failure = snowid_registry_call(release_query, lengthof(parameters),
 								   parameters, 0, NULL, RELEASE_TIMEOUT_MS);
 	if (failure != NULL)
@@ -197,12 +200,16 @@ release(SnowidRelease lease)
 static int64
 keep_lease(void)
 {
-	SnowidLeaseRequest request = snowid_lease_take_request();
 	const char *failure;
 
-	release(request.release);
+	/* A claim for a mark that is about to go would spoil another worker ID. */
+	if (snowid_server_may_be_lowered())
+		return MAX_RETRY_MS;
+	if (token[0] == '\0')
+		make_token();
+
 	if (snowid_settings.worker_id == SNOWID_UNSET)
-		failure = claim(&request);
+		failure = claim();
 	else
 	{
 		failure = "snowid.worker_id and snowid.registry are both set";

@@ -7,7 +7,8 @@
 
 #include <time.h>
 
-#include "state/core_clock.h"
+#include "base/time_units.h"
+#include "state/shared.h"
 
 #ifdef CLOCK_REALTIME_COARSE
 #define SNOWID_CHEAP_CLOCK CLOCK_REALTIME_COARSE
@@ -22,10 +23,14 @@ typedef enum SnowidWait
 	SNOWID_WAIT_LEASE
 } SnowidWait;
 
+extern SnowidPart snowid_clock_part;
+
+extern int64 snowid_believed_us(void);
 extern int64 snowid_clock_us(void);
+extern void snowid_clock_note_id(int64 clock_us);
+extern void snowid_clock_note_mark(int64 mark_ms, int64 max_lead_ms);
 extern int64 snowid_doubted_step_us(void);
-extern void snowid_forget_backward_steps(void);
-extern SnowidBelief snowid_first_belief(void);
+extern int64 snowid_backward_steps(void);
 extern int64 snowid_monotonic_us(void);
 extern void snowid_nap(int64 duration_us, SnowidWait reason);
 

@@ -1,4 +1,4 @@
--- The clock as snowid believes it; see core_clock.h.
+-- The clock as snowid believes it; see core/belief.h.
 
 CREATE OR REPLACE FUNCTION snowid_internal.believed_time() RETURNS timestamptz
     AS 'MODULE_PATHNAME', 'snowid_believed_time' LANGUAGE c VOLATILE PARALLEL SAFE;

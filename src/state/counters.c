@@ -6,14 +6,20 @@
 
 #include "base/compat.h"
 #include "layout/type.h"
-#include "state/shared.h"
+#include "state/counters.h"
 
-static const int64 tick_lengths_ms[SNOWID_TICK_KINDS] = {1, 10, 100, 1000};
+#define TICK_KINDS 4
+#define COUNTERS                                                               \
+	(TICK_KINDS * (SNOWID_MAX_SEQUENCE_BITS - SNOWID_MIN_SEQUENCE_BITS + 1))
 
-void
-snowid_initialize_counters(SnowidCounter *counters)
+static const int64 tick_lengths_ms[TICK_KINDS] = {1, 10, 100, 1000};
+
+static void
+initialize(void *memory)
 {
-	for (int i = 0; i < SNOWID_COUNTERS; i++)
+	SnowidCounter *counters = memory;
+
+	for (int i = 0; i < COUNTERS; i++)
 	{
 		pg_atomic_init_u64(&counters[i].next, 0);
 		pg_atomic_init_u64(&counters[i].pace_offset_us, 0);
@@ -23,15 +29,24 @@ snowid_initialize_counters(SnowidCounter *counters)
 	}
 }
 
+SnowidPart snowid_counters_part = {sizeof(SnowidCounter[COUNTERS]), NULL,
+								   initialize};
+
+static SnowidCounter *
+all_counters(void)
+{
+	return snowid_shared(&snowid_counters_part);
+}
+
 SnowidCounter *
 snowid_counter_for(const SnowidLayout *layout)
 {
 	int width = layout->sequence.bits - SNOWID_MIN_SEQUENCE_BITS;
 
-	for (int kind = 0; kind < SNOWID_TICK_KINDS; kind++)
+	for (int kind = 0; kind < TICK_KINDS; kind++)
 	{
 		if (tick_lengths_ms[kind] == layout->tick_ms)
-			return &snowid_shared()->counters[width * SNOWID_TICK_KINDS + kind];
+			return &all_counters()[width * TICK_KINDS + kind];
 	}
 	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 			errmsg("cannot generate IDs in layout \"%s\"",
@@ -44,7 +59,7 @@ snowid_counter_for(const SnowidLayout *layout)
 int
 snowid_counter_number(const SnowidCounter *counter)
 {
-	return (int) (counter - snowid_shared()->counters);
+	return (int) (counter - all_counters());
 }
 
 SnowidPosition
@@ -85,24 +100,13 @@ snowid_latest_tick_ms(void)
 {
 	int64 latest_ms = 0;
 
-	for (int i = 0; i < SNOWID_COUNTERS; i++)
+	for (int i = 0; i < COUNTERS; i++)
 	{
-		int bits = SNOWID_MIN_SEQUENCE_BITS + i / SNOWID_TICK_KINDS;
-		uint64 next = pg_atomic_read_u64(&snowid_shared()->counters[i].next);
+		int bits = SNOWID_MIN_SEQUENCE_BITS + i / TICK_KINDS;
+		uint64 next = pg_atomic_read_u64(&all_counters()[i].next);
 
 		latest_ms = Max(latest_ms, (int64) (next >> bits) *
-									   tick_lengths_ms[i % SNOWID_TICK_KINDS]);
+									   tick_lengths_ms[i % TICK_KINDS]);
 	}
 	return latest_ms;
-}
-
-/*
- * For a reset.  The era is a value long past that no counter has held, so every
- * swap that was prepared before the reset fails.
- */
-void
-snowid_restart_counters(uint32 era)
-{
-	for (int i = 0; i < SNOWID_COUNTERS; i++)
-		pg_atomic_exchange_u64(&snowid_shared()->counters[i].next, era);
 }

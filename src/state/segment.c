@@ -30,29 +30,26 @@ explain_other_library(void *unused)
 /*
  * Two versions of the library with a counter each would repeat IDs.  So we hold
  * the name that 1.0 asks for, with no bytes, and PostgreSQL refuses whichever
- * version comes second for its size.  Returns whether we held it already.
+ * version comes second for its size.  Returns whether the name was held already.
  */
 static bool
 claim_name(void)
 {
-	ErrorContextCallback context = {.previous = error_context_stack,
-									.callback = explain_other_library};
 	bool found = false;
 
-	error_context_stack = &context;
 	if (SNOWID_MAY_MEET_1_0)
 		(void) ShmemInitStruct(SNOWID_SHARED_NAME, 0, &found);
-	error_context_stack = context.previous;
 	return found;
 }
 
 #ifdef SNOWID_HAVE_NAMED_SEGMENTS
 
-void *
-snowid_attach_segment(Size size, void (*initialize)(void *))
+/* Version 1.1 uses this name too, and its size is even. */
+static void *
+attach(Size size, void (*initialize)(void *))
 {
 	(void) claim_name();
-	return snowid_named_segment(SNOWID_SHARED_NAME, size, initialize);
+	return snowid_named_segment(SNOWID_SHARED_NAME, size + 1, initialize);
 }
 
 #else
@@ -62,6 +59,7 @@ snowid_attach_segment(Size size, void (*initialize)(void *))
  * and is overwritten in place, so that a full disk does not matter.
  */
 #define HANDLE_PATH "snowid.segment"
+#define HANDLE_OFFSET sizeof(dsm_handle) /* after that of version 1.1 */
 
 typedef union Header
 {
@@ -69,7 +67,7 @@ typedef union Header
 	char pad[PG_CACHE_LINE_SIZE];
 } Header;
 
-#define SEGMENT_MAGIC UINT64CONST(0x536E6F7769643131)
+#define SEGMENT_MAGIC UINT64CONST(0x536E6F7769643132)
 
 static void
 check_io(bool succeeded, const char *action)
@@ -84,7 +82,7 @@ static dsm_segment *
 attach_existing(int file)
 {
 	dsm_handle handle;
-	ssize_t size = pread(file, &handle, sizeof(handle), 0);
+	ssize_t size = pread(file, &handle, sizeof(handle), HANDLE_OFFSET);
 	dsm_segment *segment;
 
 	check_io(size >= 0, "read");
@@ -106,12 +104,14 @@ create(int file, Size size, void (*initialize)(void *))
 
 	/* A short write sets no errno, and means a full disk. */
 	errno = ENOSPC;
-	check_io(pwrite(file, &handle, sizeof(handle), 0) == sizeof(handle),
+	check_io(pwrite(file, &handle, sizeof(handle), HANDLE_OFFSET) ==
+				 sizeof(handle),
 			 "write");
 	if (claim_name())
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("file \"%s\" was removed or changed while the server was running",
-					   HANDLE_PATH),
+				errmsg("could not find snowid's shared memory"),
+				errdetail("Since the server started, another version of snowid's library has been in use, or file \"%s\" was removed or changed.",
+						  HANDLE_PATH),
 				errhint("Restart the server."));
 
 	initialize(header + 1);
@@ -120,8 +120,8 @@ create(int file, Size size, void (*initialize)(void *))
 	return segment;
 }
 
-void *
-snowid_attach_segment(Size size, void (*initialize)(void *))
+static void *
+attach(Size size, void (*initialize)(void *))
 {
 	int file = OpenTransientFile(HANDLE_PATH, O_RDWR | O_CREAT | PG_BINARY);
 	dsm_segment *segment;
@@ -139,3 +139,16 @@ snowid_attach_segment(Size size, void (*initialize)(void *))
 }
 
 #endif
+
+void *
+snowid_attach_segment(Size size, void (*initialize)(void *))
+{
+	ErrorContextCallback context = {.previous = error_context_stack,
+									.callback = explain_other_library};
+	void *memory;
+
+	error_context_stack = &context;
+	memory = attach(size, initialize);
+	error_context_stack = context.previous;
+	return memory;
+}

@@ -13,6 +13,7 @@
 #include "postgres.h"
 
 #include "access/parallel.h"
+#include "access/xlog.h"
 #include "miscadmin.h"
 #include "utils/guc.h"
 
@@ -20,7 +21,6 @@
 #include "state/settings.h"
 
 #define SOURCE_REJECTED PGC_S_DYNAMIC_DEFAULT
-#define MAX_IDENTITY ((1 << SNOWID_MAX_IDENTITY_BITS) - 1)
 
 SnowidSettings snowid_settings;
 
@@ -38,10 +38,12 @@ static struct
 	const struct config_generic *record;
 } integers[] = {
 	{"snowid.worker_id", "Sets this server's worker ID; -1 means unset.",
-	 &snowid_settings.worker_id, SNOWID_UNSET, SNOWID_UNSET, MAX_IDENTITY},
+	 &snowid_settings.worker_id, SNOWID_UNSET, SNOWID_UNSET,
+	 SNOWID_MAX_IDENTITY},
 	{"snowid.datacenter_id",
 	 "Sets this server's datacenter ID; -1 means unset.",
-	 &snowid_settings.datacenter_id, SNOWID_UNSET, SNOWID_UNSET, MAX_IDENTITY},
+	 &snowid_settings.datacenter_id, SNOWID_UNSET, SNOWID_UNSET,
+	 SNOWID_MAX_IDENTITY},
 	{"snowid.max_drift", "Sets how far a burst may borrow future ticks.",
 	 &snowid_settings.max_drift_ms, 5000, 0, PG_INT32_MAX, GUC_UNIT_MS},
 	{"snowid.max_clock_skew",
@@ -52,9 +54,9 @@ static struct
 	 "Sets how long a leased worker ID outlasts the registry.",
 	 &snowid_settings.registry_lease_s, 60, 1, SECS_PER_DAY, GUC_UNIT_S},
 	{"snowid.registry_min_worker_id", "Sets the lowest worker ID to claim.",
-	 &snowid_settings.registry_min_worker_id, 0, 0, MAX_IDENTITY},
+	 &snowid_settings.registry_min_worker_id, 0, 0, SNOWID_MAX_IDENTITY},
 	{"snowid.registry_max_worker_id", "Sets the highest worker ID to claim.",
-	 &snowid_settings.registry_max_worker_id, 1023, 0, MAX_IDENTITY},
+	 &snowid_settings.registry_max_worker_id, 1023, 0, SNOWID_MAX_IDENTITY},
 };
 
 /*
@@ -121,4 +123,30 @@ snowid_rejected_setting(void)
 			return integers[i].name;
 	}
 	return NULL;
+}
+
+/* Refuse unless this server is meant to issue IDs. */
+void
+snowid_require_generation(void)
+{
+	const char *rejected = snowid_rejected_setting();
+	bool has_worker_id = snowid_settings.worker_id != SNOWID_UNSET;
+
+	if (RecoveryInProgress())
+		ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
+				errmsg("cannot generate IDs during recovery"),
+				errhint("Generate IDs on the primary, or promote this standby."));
+	if (rejected != NULL)
+		ereport(ERROR, errcode(ERRCODE_CONFIG_FILE_ERROR),
+				errmsg("the value given for %s was rejected", rejected),
+				errhint("Give it a valid value in the server's configuration and reload. If SET, PGOPTIONS, ALTER ROLE or ALTER DATABASE sets it, remove that and reconnect."));
+	if (has_worker_id && snowid_uses_registry())
+		ereport(ERROR, errcode(ERRCODE_CONFIG_FILE_ERROR),
+				errmsg("snowid.worker_id and snowid.registry are both set"),
+				errhint("Remove snowid.worker_id and reload, or remove snowid.registry and restart."));
+	if (!has_worker_id && !snowid_uses_registry())
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("snowid.worker_id is not set"),
+				errdetail("Each server that generates IDs needs a number of its own."),
+				errhint("As a superuser, run these one by one: LOAD 'snowid'; ALTER SYSTEM SET snowid.worker_id = 1; SELECT pg_reload_conf();"));
 }

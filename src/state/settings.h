@@ -5,10 +5,12 @@
 #ifndef SNOWID_SETTINGS_H
 #define SNOWID_SETTINGS_H
 
-#include "state/core.h"
+#include "core/steps.h"
 
 /* Not for people to set; see mark/resets.c. */
 #define SNOWID_RESETS_SETTING "snowid.clock_resets"
+
+#define SNOWID_MAX_IDENTITY ((1 << SNOWID_MAX_IDENTITY_BITS) - 1)
 
 typedef struct SnowidSettings
 {
@@ -26,6 +28,7 @@ extern SnowidSettings snowid_settings;
 
 extern void snowid_define_settings(void);
 extern const char *snowid_rejected_setting(void);
+extern void snowid_require_generation(void);
 
 static inline bool
 snowid_uses_registry(void)

@@ -1,4 +1,4 @@
--- One scene of t/060_differential.pl: rows that crowd round a clock change, in tables of several kinds.
+-- One scene of t/planner/differential.pl: rows that crowd round a clock change, in tables of several kinds.
 -- Takes :layout, :zone, :year and :seed.  Prints values worth comparing with.
 
 DROP SCHEMA IF EXISTS scene CASCADE;

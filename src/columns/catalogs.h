@@ -1,0 +1,29 @@
+/*
+ * catalogs.h
+ *		Reading tables' definitions without locking the tables.
+ */
+#ifndef SNOWID_CATALOGS_H
+#define SNOWID_CATALOGS_H
+
+#include "nodes/primnodes.h"
+
+typedef struct SnowidColumnId
+{
+	Oid table;
+	int number;
+} SnowidColumnId;
+
+extern SnowidColumnId snowid_same_column(SnowidColumnId column, Oid relative);
+extern Expr *snowid_column_default(SnowidColumnId column);
+extern List *snowid_referenced_columns(SnowidColumnId column);
+
+/* An index, a partition key or a constraint, which may serve a query. */
+typedef struct SnowidAccessPath
+{
+	List *keys;		 /* columns and expressions, in order */
+	Node *condition; /* what all of its rows satisfy */
+} SnowidAccessPath;
+
+extern List *snowid_access_paths(Oid table, bool with_constraints);
+
+#endif

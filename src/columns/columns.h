@@ -1,0 +1,55 @@
+/*
+ * columns.h
+ *		What the catalogs say about a column of IDs, or of their times.
+ */
+#ifndef SNOWID_COLUMNS_H
+#define SNOWID_COLUMNS_H
+
+#include "nodes/pathnodes.h"
+
+#include "columns/catalogs.h"
+#include "layout/layout.h"
+
+/* Among the columns that lead a path to the time: the path needs none. */
+#define SNOWID_TIME_LEADS 0
+
+/* All of this covers the table's partitions and children too. */
+typedef struct SnowidColumn
+{
+	SnowidColumnId id;
+
+	/* The column, this or one it refers to, whose default makes its IDs. */
+	SnowidColumnId source; /* all zero if there is none */
+	SnowidLayout source_layout;
+	bool sources_differ; /* it refers to keys in several layouts */
+
+	/* If it is generated as snowid_time() of another column, then of which. */
+	AttrNumber time_of;
+	Const *time_layout;
+	bool time_layout_omitted;
+
+	/*
+	 * The first columns of the indexes, and the like, that have the time itself
+	 * or something computed from it, such as its date.
+	 */
+	Bitmapset *paths_to_time;
+	Bitmapset *paths_to_calendar;
+
+	bool indexed;		/* any such path uses this column */
+	bool index_decodes; /* and calls snowid_decode() on it */
+	bool foreign;		/* a foreign table holds some of the rows */
+
+	/* What all that was read from. */
+	List *tables;
+	List *domains;
+} SnowidColumn;
+
+extern SnowidColumn *snowid_describe_column(Oid table, AttrNumber number);
+extern bool snowid_may_generate_time(Oid table);
+extern void snowid_plan_depends_on(PlannerInfo *root,
+								   const SnowidColumn *column);
+
+/* facts.c */
+extern void snowid_read_column(SnowidColumn *column);
+
+#endif

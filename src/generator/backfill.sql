@@ -1,6 +1,0 @@
--- New IDs for past times.
-
-CREATE OR REPLACE FUNCTION snowid_at(ts timestamptz, layout snowid_layout DEFAULT 'default')
-    RETURNS bigint
-    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE COST 100;
-COMMENT ON FUNCTION snowid_at(timestamptz, snowid_layout) IS 'a new ID for a past time';

@@ -1,0 +1,1 @@
+DROP FUNCTION snowid_reset_clock();
