@@ -46,3 +46,9 @@ EXPLAIN (COSTS OFF) SELECT * FROM events WHERE snowid_between(id, now() - interv
 SET plan_cache_mode = force_generic_plan;
 PREPARE in_range AS SELECT * FROM events WHERE snowid_between(id, $1, $2);
 EXPLAIN (COSTS OFF) EXECUTE in_range('2024-02-10', '2024-02-11');
+
+-- The least key that has a time.  A layout that is young has few without one.
+SELECT snowid_internal.first_dated_id('default') = 2 ^ 53 AS in_default,
+       snowid_time(snowid_internal.first_dated_id(young), young) < current_date - 9 AS in_young,
+       snowid_internal.first_dated_id('time:41 sequence:12 epoch:2150-01-01') = 2 ^ 31 AS not_begun
+FROM CAST('time:41 worker:10 sequence:12 epoch:' || to_char(current_date - 11, 'YYYY-MM-DD') AS snowid_layout) young;

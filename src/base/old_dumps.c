@@ -14,7 +14,9 @@
 #include "base/internal_schema.h"
 
 /* These have gained arguments.  Each name has one function. */
-static const char *const grown_functions[] = {"snowid_reset_clock"};
+static const char *const grown_functions[] = {
+	"snowid_convert", "snowid_convert_plan", "snowid_convert_schema",
+	"snowid_maintain_partitions", "snowid_reset_clock"};
 
 static void
 redirect_function(ObjectWithArgs *function)

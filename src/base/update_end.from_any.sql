@@ -27,5 +27,5 @@ END
 $$;
 CALL snowid_internal.finish_update();
 
-DROP ROUTINE snowid_internal.set_helpers_aside, snowid_internal.finish_update;
+DROP ROUTINE snowid_internal.set_helpers_aside, snowid_internal.add_arguments, snowid_internal.finish_update;
 DROP TABLE snowid_internal.older_privileges;

@@ -25,3 +25,14 @@ BEGIN
 END
 $$;
 CALL snowid_internal.set_helpers_aside();
+
+-- Lets CREATE OR REPLACE add arguments that have defaults.  Dropping the function would lose a DBA's
+-- grants, and fail if a view or function calls it.  Those calls get the defaults when they are planned.
+CREATE PROCEDURE snowid_internal.add_arguments(function regprocedure, VARIADIC types regtype[])
+    LANGUAGE sql SET search_path = pg_catalog, pg_temp
+AS $$
+    UPDATE pg_proc
+    SET proargtypes = array_to_string(proargtypes::oid[] || types::oid[], ' ')::oidvector,
+        pronargs = pronargs + cardinality(types), pronargdefaults = 0, proargdefaults = NULL
+    WHERE oid = function;
+$$;

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "utils/timestamp.h"
 
 #include "layout/type.h"
@@ -110,4 +111,13 @@ snowid_last_id(PG_FUNCTION_ARGS)
 	if (tick == 0)
 		PG_RETURN_NULL();
 	PG_RETURN_INT64(snowid_tick_max_id(layout, tick - 1));
+}
+
+PG_FUNCTION_INFO_V1(snowid_first_dated);
+Datum
+snowid_first_dated(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_INT64(snowid_first_dated_id(
+		PG_GETARG_LAYOUT(0),
+		snowid_timestamp_floor_ms(GetCurrentTransactionStartTimestamp())));
 }

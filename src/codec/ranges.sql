@@ -42,3 +42,7 @@ CREATE OR REPLACE FUNCTION snowid_internal.last_id(ts timestamptz, inclusive boo
     RETURNS bigint
     AS 'MODULE_PATHNAME', 'snowid_last_id' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION snowid_internal.last_id IS 'the greatest ID whose time is before ts, if any';
+
+CREATE FUNCTION snowid_internal.first_dated_id(layout snowid_layout) RETURNS bigint
+    AS 'MODULE_PATHNAME', 'snowid_first_dated' LANGUAGE c STABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowid_internal.first_dated_id IS 'the least key that has a time; see layout.h';

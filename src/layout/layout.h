@@ -126,6 +126,24 @@ snowid_end_ms(const SnowidLayout *layout)
 	return snowid_tick_ms(layout, snowid_last_tick(layout) + 1);
 }
 
+/*
+ * The least key that has a time.  Keys from a sequence, or from a layout with
+ * fewer bits, read as times just after the epoch.  So those of its first 25
+ * days have none, which in the default layout are all below 2^53.  In a layout
+ * that is still young, that shrinks to 1% of its age, but covers every integer.
+ */
+#define SNOWID_UNDATED_MS (INT64CONST(1) << 31)
+
+static inline int64
+snowid_first_dated_id(const SnowidLayout *layout, int64 now_ms)
+{
+	int64 age_ms = Max(now_ms - layout->epoch_ms, 0);
+	int64 ticks = Min(Min(age_ms / 100, SNOWID_UNDATED_MS) / layout->tick_ms,
+					  snowid_last_tick(layout));
+
+	return Max(snowid_pack(layout, ticks, 0, 0), INT64CONST(1) << 31);
+}
+
 static inline int64
 snowid_id_ms(const SnowidLayout *layout, int64 id)
 {
