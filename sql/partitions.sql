@@ -16,7 +16,7 @@ CREATE TABLE spans_old PARTITION OF spans FOR VALUES FROM (0) TO (snowid_min('20
 CREATE TABLE spans_beyond PARTITION OF spans FOR VALUES FROM (9007199254740992) TO (MAXVALUE);
 SELECT * FROM snowid_partitions('spans');
 
--- With no time left uncovered there is nothing to do, and the caller's settings survive.
+-- With no time left uncovered there is nothing to make, and the caller's settings survive.
 BEGIN;
 SET LOCAL TimeZone = 'Asia/Tokyo';
 SELECT * FROM snowid_maintain_partitions('spans', '1 day', keep => '0', time_zone => ' europe/paris ');

@@ -13,6 +13,19 @@ sub undone
 	  1e6;
 }
 
+# A case that times a change with each of some numbers in place of COUNT.
+sub for_each_count
+{
+	my ($counts, @script) = @_;
+
+	return sub {
+		map {
+			my $count = $_;
+			undone(map { s/COUNT/$count/gr } @script)
+		} @$counts;
+	};
+}
+
 # A table of hourly partitions up to three hours ahead, with a default one.
 sub create_hourly
 {
@@ -22,7 +35,8 @@ sub create_hourly
 		CREATE TABLE $table (id bigint PRIMARY KEY DEFAULT snowid_next(), n int) PARTITION BY RANGE (id);
 		CREATE TABLE ${table}_rest PARTITION OF $table DEFAULT;
 		SELECT format('CREATE TABLE ${table}_%s PARTITION OF $table FOR VALUES FROM (%s) TO (%s)',
-		              n, snowid_min(start), snowid_min(start + '1 hour'))
+		              to_char(start AT TIME ZONE 'UTC', 'YYYY_MM_DD_HH24'),
+		              snowid_min(start), snowid_min(start + '1 hour'))
 		FROM generate_series(1, $count) n, date_trunc('hour', now() + (4 - n) * interval '1 hour', 'UTC') start
 		\\gexec
 		SQL
@@ -35,16 +49,7 @@ sub partitions
 	my $run = q{SELECT count(*) FROM snowid_maintain_partitions('hourly_COUNT', '1 hour'};
 	my $strays = "INSERT INTO hourly_COUNT SELECT snowid_min(now() + '4 hours') + n, n"
 	  . " FROM generate_series(1, $rows) n;";
-	my $case = sub {
-		my @script = @_;
-
-		return sub {
-			map {
-				my $count = $_;
-				undone(map { s/COUNT/$count/gr } @script)
-			} @counts;
-		};
-	};
+	my $case = sub { for_each_count(\@counts, @_) };
 
 	create_hourly("hourly_$_", $_) for @counts;
 	compare(
@@ -59,4 +64,25 @@ sub partitions
 	return sql(join '', map { "DROP TABLE hourly_$_;" } @counts);
 }
 
-return (partitions => \&partitions);
+# Daily partitions for an import: three months, and ten times as many.
+sub past_partitions
+{
+	my @counts = (90, 900);
+	my $table =
+	  'CREATE TABLE past (id bigint PRIMARY KEY DEFAULT snowid_next(), t text) PARTITION BY RANGE (id);';
+	my $strays = <<~'SQL';
+		CREATE TABLE past_rest PARTITION OF past DEFAULT;
+		INSERT INTO past SELECT snowid_min(now() - n * interval '0.01 day') FROM generate_series(1, 100 * COUNT) n;
+		SQL
+	my $run = q{SELECT count(*) FROM snowid_maintain_partitions('past', '1 day',}
+	  . q{ since => now() - interval 'COUNT days')};
+
+	return compare(
+		'ms, with `since`',
+		[ map { "$_ partitions" } @counts ],
+		'a run that makes them' => for_each_count(\@counts, $run, $table),
+		'the same, moving 100 rows to each' => for_each_count(\@counts, $run, "$table $strays")
+	);
+}
+
+return (partitions => \&partitions, past_partitions => \&past_partitions);

@@ -23,31 +23,6 @@ $$;
 COMMENT ON FUNCTION snowid_internal.span_keys IS
     'the keys of a span of time, with no upper bound if the layout ends in it';
 
--- Keys from a sequence, or from a layout with fewer bits, read as times just after the epoch.
-CREATE OR REPLACE FUNCTION snowid_internal.old_keys_end(now timestamptz, layout snowid_layout)
-    RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
-AS $$
-    SELECT greatest(2147483648, snowid_internal.range_first(now, layout) / 100);
-$$;
-COMMENT ON FUNCTION snowid_internal.old_keys_end IS 'the key below which any may be from before a conversion';
-
--- Bounds that were chosen for a sequence with a high start seldom fall on a tick.
-CREATE OR REPLACE FUNCTION snowid_internal.is_tick_start(bound bigint, layout snowid_layout)
-    RETURNS boolean LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-    RETURN bound OPERATOR(pg_catalog.=)
-           snowid_internal.range_first(snowid_internal.bound_time(bound, layout), layout);
-COMMENT ON FUNCTION snowid_internal.is_tick_start IS 'whether snowid_min could have made a bound';
-
--- A calendar's bounds, made in a layout with another epoch, are round only when counted from the epoch.
-CREATE OR REPLACE FUNCTION snowid_internal.fits_other_epoch(bound bigint, layout snowid_layout)
-    RETURNS boolean LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
-AS $$
-    SELECT extract(epoch FROM t) % 60 <> 0
-       AND extract(epoch FROM t - snowid_internal.bound_time(0, layout)) % 60 = 0
-    FROM snowid_internal.bound_time(bound, layout) t;
-$$;
-COMMENT ON FUNCTION snowid_internal.fits_other_epoch IS 'whether a bound seems made for another generator''s IDs';
-
 CREATE OR REPLACE FUNCTION snowid_internal.partition_key(parent regclass) RETURNS name
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
 AS $$

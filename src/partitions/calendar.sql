@@ -25,7 +25,7 @@ $$;
 COMMENT ON FUNCTION snowid_internal.step_months IS 'the whole months in a step';
 
 CREATE OR REPLACE FUNCTION snowid_internal.check_schedule(
-    step interval, ahead interval, keep interval, now timestamptz)
+    step interval, ahead interval, keep interval, since timestamptz, now timestamptz)
     RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $$
 BEGIN
@@ -47,9 +47,14 @@ BEGIN
             MESSAGE = format('cannot keep rows for %s', keep),
             HINT = 'Give an hour or more, such as ''30 days'', or ''0'' to drop each partition when it ends.';
     END IF;
+    IF since > greatest(now, now()) THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('cannot make partitions since %s, which is in the future', since),
+            HINT = 'Give a past time. For future partitions, use the argument "ahead".';
+    END IF;
 END
 $$;
-COMMENT ON FUNCTION snowid_internal.check_schedule IS 'refuses intervals that are likely to be mistakes';
+COMMENT ON FUNCTION snowid_internal.check_schedule IS 'refuses arguments that are likely to be mistakes';
 
 -- Steps count from a Monday that began a year, on the local clock, so that every run finds the same ones.
 CREATE OR REPLACE FUNCTION snowid_internal.step_start(step interval, local timestamp) RETURNS timestamp
@@ -88,3 +93,17 @@ AS $$
     FROM CAST(start AS timestamp) local;
 $$;
 COMMENT ON FUNCTION snowid_internal.time_label IS 'the time in a partition''s name';
+
+-- Reads time_label's forms, and those that people write, such as y2027m01 and p20270104.
+CREATE OR REPLACE FUNCTION snowid_internal.named_time(partition regclass) RETURNS timestamp
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+AS $$
+    SELECT make_date(part[1], 1, 1) + make_interval(
+        months => coalesce(part[2] - 1, 0), days => coalesce(part[3] - 1, 0),
+        hours => coalesce(part[4], 0), mins => coalesce(part[5], 0))
+    FROM pg_class, CAST(regexp_match(relname,
+        '(?:^|[^0-9])(19[0-9]{2}|2[0-9]{3})(?:[-_m]*(0[1-9]|1[0-2])(?:[-_d]*([0-3][0-9])'
+        '(?:[-_h]+([0-2][0-9])([0-5][0-9])?(?:00)?)?)?)?(?:_v[0-9]+)?[^0-9]*$') AS integer[]) part
+    WHERE oid = partition;
+$$;
+COMMENT ON FUNCTION snowid_internal.named_time IS 'the local time that ends a partition''s name, or NULL';

@@ -29,36 +29,50 @@ COMMENT ON FUNCTION snowid_internal.gaps_with_rows IS
     'of some bounded ranges of keys, cut into steps, the pieces that have rows in the default partition';
 
 CREATE OR REPLACE FUNCTION snowid_internal.missing_partitions(
-    parent regclass, layout snowid_layout, step interval, cutoff timestamptz, now timestamptz, until timestamptz)
+    parent regclass, layout snowid_layout, step interval,
+    cutoff timestamptz, since timestamptz, now timestamptz, until timestamptz)
     RETURNS int8range[] LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $$
 DECLARE
+    -- Each new partition holds several locks until commit.
+    most_past CONSTANT integer := 1000;
+    start timestamptz := least(now, greatest(coalesce(since, now), cutoff, snowid_internal.bound_time(0, layout)));
     now_key bigint := snowid_internal.range_first(now, layout);
     free int8multirange;
-    first_time_bound bigint;
-    coming int8range[];
+    first_sure_key bigint;
+    keys int8range;
+    wanted int8range[] := '{}';
 BEGIN
-    SELECT '{(,)}' - coalesce(range_agg(keys), '{}') INTO free
-    FROM snowid_internal.partition_bounds(parent, layout);
+    SELECT '{(,)}' - coalesce(range_agg(p.keys), '{}') INTO free
+    FROM snowid_internal.partition_bounds(parent, layout) p;
 
-    coming := ARRAY(
+    FOR keys IN
         SELECT piece
-        FROM snowid_internal.steps(step, now, until) span,
+        FROM snowid_internal.steps(step, start, until) span,
              unnest(free * multirange(snowid_internal.span_keys(span, layout))) piece
-        WHERE upper_inf(piece) OR snowid_internal.bound_time(upper(piece), layout) > now);
+        WHERE upper_inf(piece) OR snowid_internal.bound_time(upper(piece), layout) > start
+    LOOP
+        wanted := wanted || keys;
+        IF cardinality(wanted) > most_past AND upper(keys) <= now_key THEN
+            RAISE program_limit_exceeded USING
+                MESSAGE = format('cannot make more than %s past partitions in one run', most_past),
+                HINT = 'Give a longer step, or start with a later "since" and go further back in each run.';
+        END IF;
+    END LOOP;
 
-    -- Rows that came while nothing ran get their partitions too, unless those would expire at
-    -- once.  Keys below every partition by time stay put: they may be from before a conversion.
-    SELECT lower(gap) INTO first_time_bound FROM unnest(free) gap
-    WHERE lower(gap) >= snowid_internal.old_keys_end(now, layout) AND snowid_internal.is_tick_start(lower(gap), layout);
+    -- Rows that came while nothing ran get their partitions too, unless those would expire at once.
+    -- Keys below every partition whose time is sure stay put: they may be from before a conversion.
+    SELECT lower(p.keys) INTO first_sure_key
+    FROM (SELECT * FROM snowid_internal.partition_bounds(parent, layout) b ORDER BY b.keys OFFSET 0) p
+    WHERE snowid_internal.time_doubt(p.partition, p.keys, layout, step, 'infinity') IS NULL LIMIT 1;
 
     RETURN ARRAY(
-        SELECT unnest(coming) AS piece
+        SELECT unnest(wanted) AS piece
         UNION ALL
         SELECT piece
         FROM snowid_internal.gaps_with_rows(parent, layout, step,
-                 free * multirange(int8range(least(first_time_bound, now_key), now_key))
-                 - int8multirange(VARIADIC coming)) piece
+                 free * multirange(int8range(least(first_sure_key, now_key), now_key))
+                 - int8multirange(VARIADIC wanted)) piece
         WHERE cutoff IS NULL OR snowid_internal.bound_time(upper(piece), layout) > cutoff
         ORDER BY piece);
 END

@@ -57,86 +57,9 @@ $$;
 COMMENT ON FUNCTION snowid_internal.displace_autovacuum IS
     'keeps autovacuum from the other tables that a new partition locks';
 
-CREATE OR REPLACE FUNCTION snowid_internal.drop_partition(
-    parent regclass, partition regclass, keys int8range, layout snowid_layout)
-    -- With row_security off, a policy that could hide a referring row is an error.
-    RETURNS text LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET row_security = off
-AS $$
-DECLARE
-    referring_key text;
-BEGIN
-    -- pg_partman counts from the epoch too, and names a partition for its first key.
-    IF (SELECT NOT every(snowid_internal.is_tick_start(bound, layout))
-               OR every(snowid_internal.fits_other_epoch(bound, layout))
-                  AND strpos(partition::text, '_p' || lower(keys)) = 0
-        FROM unnest(ARRAY[lower(keys), upper(keys)]) bound)
-    THEN
-        RETURN 'its bounds suggest keys from before a conversion';
-    END IF;
-
-    -- DETACH has the last word on this, but locks the parent while it looks.
-    referring_key := snowid_internal.referring_key(parent, keys);
-    IF referring_key IS NOT NULL THEN
-        RETURN referring_key || ' refers to its rows';
-    END IF;
-    EXECUTE format('ALTER TABLE %s DETACH PARTITION %s', parent, partition);
-    EXECUTE format('DROP TABLE %s', partition);
-    RETURN NULL;
-EXCEPTION
-    WHEN lock_not_available THEN
-        RAISE;
-    WHEN foreign_key_violation OR dependent_objects_still_exist OR insufficient_privilege
-         OR wrong_object_type OR object_not_in_prerequisite_state THEN
-        RETURN SQLERRM;
-END
-$$;
-COMMENT ON FUNCTION snowid_internal.drop_partition IS 'drops a partition, or says why it must stay';
-
-CREATE OR REPLACE FUNCTION snowid_internal.drop_expired(
-    parent regclass, layout snowid_layout, cutoff timestamptz, now timestamptz)
-    RETURNS TABLE (action text, partition text, from_ts timestamptz, to_ts timestamptz, detail text)
-    LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp
-AS $$
-DECLARE
-    expired regclass;
-    keys int8range;
-    is_locked_out boolean := false;
-    -- Each drop holds several locks until commit, so a backlog could use up the server's.
-    most_drops CONSTANT integer := 100;
-    drops integer := 0;
-BEGIN
-    FOR expired, keys, from_ts, to_ts IN
-        SELECT * FROM snowid_internal.partition_bounds(parent, layout) p
-        WHERE p.to_ts <= cutoff AND lower(p.keys) >= snowid_internal.old_keys_end(now, layout)
-        ORDER BY p.keys
-    LOOP
-        partition := expired;
-
-        -- A drop can wait for the next run, and must not cost this one its new partitions.
-        BEGIN
-            IF drops = most_drops THEN
-                detail := format('a run drops at most %s, so this and later ones wait for the next', most_drops);
-            ELSIF NOT is_locked_out THEN
-                detail := snowid_internal.drop_partition(parent, expired, keys, layout);
-            END IF;
-        EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
-            is_locked_out := true;
-            detail := 'another transaction holds a lock that the drop needs';
-        END;
-        action := CASE WHEN detail IS NULL THEN 'dropped' ELSE 'kept' END;
-        IF action = 'kept' THEN
-            RAISE WARNING 'keeping expired partition %: %', partition, detail;
-        END IF;
-        RETURN NEXT;
-        EXIT WHEN drops = most_drops;
-        drops := drops + (action = 'dropped')::integer;
-    END LOOP;
-END
-$$;
-COMMENT ON FUNCTION snowid_internal.drop_expired IS 'drops the partitions that end by a time';
-
 CREATE OR REPLACE FUNCTION snowid_internal.maintain_partitions(
-    parent regclass, layout snowid_layout, step interval, ahead interval, keep interval, brief_timeout text)
+    parent regclass, layout snowid_layout, step interval, ahead interval, keep interval, since timestamptz,
+    brief_timeout text)
     RETURNS TABLE (action text, partition text, from_ts timestamptz, to_ts timestamptz, detail text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $$
@@ -145,8 +68,8 @@ DECLARE
     missing int8range[];
     keys int8range;
 BEGIN
-    PERFORM snowid_internal.check_schedule(step, ahead, keep, now);
-    missing := snowid_internal.missing_partitions(parent, layout, step, now - keep, now, now + ahead);
+    PERFORM snowid_internal.check_schedule(step, ahead, keep, since, now);
+    missing := snowid_internal.missing_partitions(parent, layout, step, now - keep, since, now, now + ahead);
     IF missing <> '{}' THEN
         PERFORM snowid_internal.displace_autovacuum(parent);
     END IF;
@@ -155,7 +78,7 @@ BEGIN
     PERFORM set_config('lock_timeout', brief_timeout, true);
 
     -- A query locks the parent and then the default partition.  Dropping first keeps to that order.
-    RETURN QUERY SELECT * FROM snowid_internal.drop_expired(parent, layout, now - keep, now);
+    RETURN QUERY SELECT * FROM snowid_internal.drop_expired(parent, layout, step, now - keep);
 
     FOREACH keys IN ARRAY missing LOOP
         from_ts := snowid_internal.bound_time(lower(keys), layout);
@@ -174,7 +97,7 @@ COMMENT ON FUNCTION snowid_internal.maintain_partitions IS 'the work of snowid_m
 
 CREATE OR REPLACE FUNCTION snowid_maintain_partitions(
     table_name regclass, step interval, ahead interval DEFAULT NULL, keep interval DEFAULT NULL,
-    time_zone text DEFAULT 'UTC')
+    time_zone text DEFAULT 'UTC', since timestamptz DEFAULT NULL)
     RETURNS TABLE (action text, partition text, from_ts timestamptz, to_ts timestamptz, detail text)
     -- Naming TimeZone here restores the caller's on return.
     LANGUAGE plpgsql ROWS 10 SET search_path = pg_catalog, pg_temp SET TimeZone = 'UTC'
@@ -195,7 +118,7 @@ BEGIN
     PERFORM snowid_internal.lock_for_maintenance(table_name);
     SELECT snowid_internal.partition_layout(table_name) AS layout INTO key;
     RETURN QUERY SELECT * FROM snowid_internal.maintain_partitions(
-        table_name, key.layout, step, coalesce(ahead, 3 * step), keep,
+        table_name, key.layout, step, coalesce(ahead, 3 * step), keep, since,
         brief_timeout => coalesce(nullif(callers_timeout, '0'), '500ms'));
     PERFORM set_config('lock_timeout', callers_timeout, true);
 EXCEPTION WHEN lock_not_available THEN
@@ -205,5 +128,5 @@ EXCEPTION WHEN lock_not_available THEN
         HINT = 'Try again, or set lock_timeout to wait longer.';
 END
 $$;
-COMMENT ON FUNCTION snowid_maintain_partitions(regclass, interval, interval, interval, text) IS
+COMMENT ON FUNCTION snowid_maintain_partitions(regclass, interval, interval, interval, text, timestamptz) IS
     'makes a table''s partitions for the time ahead, and drops those that have expired';

@@ -92,32 +92,6 @@ subtest 'a layout that ends' => sub {
 	}
 };
 
-subtest 'keys from before a conversion' => sub {
-	my $kept = '(its bounds suggest keys from before a conversion)';
-
-	$node->sql(
-		join "\n",
-		create_table('converted'),
-		add_partition('converted', 'first', 'MINVALUE', 0),
-		add_partition('converted', 'serial', 2**22, 2**32),
-		add_partition('converted', 'high', '1e18', '1e18 + 1e6'),
-		map {
-			add_partition(
-				'converted', $_,
-				"snowid_min('2030-01-01', '$_')",
-				"snowid_min('2030-02-01', '$_')"
-			)
-		} qw(js53 discord)
-	);
-	$node->sql('INSERT INTO converted VALUES (1), (5e17)');
-	is( maintain($node, q{'converted', '1 year', '0', keep => '0'}),
-		"kept converted_high $kept\nkept converted_discord $kept\ncreated converted_2030",
-		'their partitions stay'
-	);
-	is(maintain($node, q{'converted', '1 year', '0'}),
-		'', 'and those in the default partition get none that could expire');
-};
-
 $node->sql(create_table('events') . create_table('idle'));
 maintain($node, "'$_', '1 day', '1 day'") for qw(events idle);
 $node->sql(q{INSERT INTO events VALUES (DEFAULT, 15), (snowid_min('2031-03-15'), 365)});
@@ -185,7 +159,7 @@ subtest 'a backlog' => sub {
 	);
 	like(
 		maintain($node, $run),
-		qr/^(dropped .*\n){100}kept backlog_101 .*at most 100.*\ncreated /,
+		qr/^(dropped .*\n){100}(kept backlog_10[12] .*at most 100.*\n){2}created /,
 		'is dropped a part at a time, so that locks do not run out'
 	);
 	is(maintain($node, $run), "dropped backlog_101\ndropped backlog_102", 'the next run goes on');

@@ -40,9 +40,15 @@ subtest 'leaving pg_partman' => sub {
 	$node->sql(recipe('sql no-run', 'part_config'));
 	go_to($node, '2030-03-17');
 	$node->sql('INSERT INTO readings (value) VALUES (2)');
-	is( maintain($node, q{'readings', '1 day', '7 days', keep => '1 day'}) =~ s/_p\d+/_p/r,
-		"dropped readings_p\ncreated readings_2030_03_23_0142\ncreated readings_2030_03_24",
-		'its partitions expire, and calendar days follow them'
+	my $run = q{'readings', '1 day', '7 days', keep => '1 day'};
+
+	is( maintain($node, $run) =~ s/_p\d+ .*has no time.*/_p/r,
+		"kept readings_p\ncreated readings_2030_03_23_0142\ncreated readings_2030_03_24",
+		'its names confirm no time, and calendar days follow its partitions'
+	);
+	is( maintain($node, $run, recipe('sql no-run', 'RENAME')),
+		'dropped readings_2030_03_15_0142',
+		'they expire once they are renamed'
 	);
 	is($node->sql('CALL partman.run_maintenance_proc(); SELECT value FROM readings'),
 		2, 'pg_partman leaves the table alone');
@@ -78,6 +84,43 @@ subtest 'pg_cron' => sub {
 		'it makes and drops partitions'
 	);
 	is($cron->sql('SELECT count(*) FROM events_rest'), 0, 'and moves rows');
+};
+
+subtest 'TimescaleDB' => sub {
+	plan skip_all => 'TimescaleDB is not installed' unless has_extension('timescaledb', 2);
+
+	my ($id_days, $new_table) = split /\n\n/, recipe('sql no-run', 'create_hypertable');
+	my $run_job = <<~'SQL';
+		SELECT job_id FROM timescaledb_information.jobs WHERE proc_name = 'expire_metrics' \gset
+		CALL run_job(:job_id);
+		SELECT string_agg(value::text, ' ' ORDER BY value) FROM metrics;
+		SQL
+
+	# Its workers do not see libfaketime's clock.
+	$node->append_conf('postgresql.conf',
+		"shared_preload_libraries = 'timescaledb'\nmax_worker_processes = 0");
+	go_to($node, '2030-04-01');
+	$node->sql("CREATE EXTENSION timescaledb; $id_days; BEGIN; $new_table; ROLLBACK");
+
+	# Keys from a sequence, and from a generator with a later epoch.
+	$node->sql(<<~'SQL' . recipe('sql no-run', 'add_job'));
+		CREATE TABLE metrics (id bigserial PRIMARY KEY, value numeric);
+		SELECT create_hypertable('metrics', by_range('id', 1000));
+		INSERT INTO metrics VALUES (DEFAULT, 1), (snowid_next('tsid'), 2);
+		SELECT snowid_convert('metrics', 'id');
+		SELECT set_chunk_time_interval('metrics', id_days(1));
+		SQL
+	is($node->sql($run_job), '1 2', 'the job spares keys from before a conversion');
+
+	for ([ '2030-04-03', 3 ], [ '2030-04-06', 4 ])
+	{
+		go_to($node, $_->[0]);
+		$node->sql("INSERT INTO metrics (value) VALUES ($_->[1])");
+	}
+	go_to($node, '2030-05-05');
+	is($node->sql($run_job), '1 2 4', 'and later drops only what is 30 days old');
+	$node->step_clock(1_950_000_000 - time);
+	is($node->sql($run_job), '1 2 4', 'even while the clock has leapt');
 };
 
 done_testing();
