@@ -10,10 +10,13 @@
 #include "catalog/pg_type.h"
 #include "fmgr.h"
 #include "miscadmin.h"
+#include "storage/ipc.h"
+#include "tcop/tcopprot.h"
 #include "utils/array.h"
 
 #include "base/compat.h"
-#include "checks/new_columns.h"
+#include "base/functions.h"
+#include "checks/statement.h"
 #include "generator/generator.h"
 #include "horizon/readers.h"
 #include "layout/type.h"
@@ -31,6 +34,30 @@ SNOWID_MODULE_MAGIC;
 
 extern PGDLLEXPORT void _PG_init(void);
 
+static shmem_startup_hook_type next_startup;
+
+static void
+install_hooks(void)
+{
+	snowid_install_planner_hook();
+	snowid_watch_planning();
+	snowid_watch_statements();
+}
+
+/* Citus, if it is preloaded later, refuses some earlier hooks and drops others.
+ */
+static void
+install_hooks_last(void)
+{
+	static bool done; /* a restart after a crash comes here again */
+
+	if (next_startup != NULL)
+		next_startup();
+	if (!done)
+		install_hooks();
+	done = true;
+}
+
 void
 _PG_init(void)
 {
@@ -39,13 +66,18 @@ _PG_init(void)
 		&snowid_writer_part,   &snowid_lease_part, &snowid_holds_part,
 		&snowid_activity_part};
 
+	snowid_was_preloaded = debug_query_string == NULL;
 	snowid_define_settings();
 	snowid_define_shared(parts, lengthof(parts));
-	snowid_install_planner_hook();
-	snowid_watch_new_columns();
 	snowid_watch_transactions();
-	snowid_watch_statements();
-	if (process_shared_preload_libraries_in_progress && snowid_uses_registry())
+	if (!process_shared_preload_libraries_in_progress)
+	{
+		install_hooks();
+		return;
+	}
+	next_startup = shmem_startup_hook;
+	shmem_startup_hook = install_hooks_last;
+	if (snowid_uses_registry())
 		snowid_register_lease_worker();
 }
 

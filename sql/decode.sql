@@ -1,6 +1,7 @@
 SET TimeZone = 'UTC';
 SET DateStyle = 'ISO';
 \pset format unaligned
+SET client_min_messages = error; -- a generated time warns unless snowid is preloaded
 
 -- Published IDs: Wikipedia's, Discord's, Baidu UidGenerator's and pgEdge's.
 SELECT * FROM snowid_decode(1888944671579078978, 'twitter');
@@ -23,14 +24,14 @@ FROM unnest(ARRAY['3ms', '250ms', '1h', '1d']) tick,
      concat('time:51 sequence:12 epoch:2020-01-01T00:00:00.001+08 tick:', tick) layout;
 
 -- The ends of a layout, and fields that it lacks.
-SELECT * FROM snowid_decode(0);
+SELECT * FROM snowid_decode(0, 'default');
 SELECT * FROM snowid_decode(9223372036854775807);
 SELECT * FROM snowid_decode(9007199254740991, 'js53');
 SELECT * FROM snowid_decode(65537, 'mastodon');
 SELECT snowid_worker(1888944671579078978), snowid_worker(1, 'mastodon') IS NULL AS no_field,
        snowid_time(NULL) IS NULL AS no_id, snowid_time(1, NULL) IS NULL AS no_layout;
 
-SELECT snowid_time(-1);
+SELECT snowid_time(-1, 'default');
 SELECT error_of(statement) FROM unnest(ARRAY[
     $$SELECT snowid_decode(9007199254740992, 'js53')$$,
     $$SELECT snowid_worker(-9223372036854775808)$$,

@@ -7,6 +7,7 @@ SET IntervalStyle = postgres;
 CREATE SCHEMA time_test;
 GRANT USAGE ON SCHEMA time_test TO regress_snowid_user;
 SET search_path = time_test, public;
+SET client_min_messages = error; -- a generated time warns unless snowid is preloaded
 SET enable_bitmapscan = off;
 SET max_parallel_workers_per_gather = 0;
 SET random_page_cost = 1.1;
@@ -60,10 +61,10 @@ SELECT plan_of($$SELECT * FROM events WHERE timezone('Europe/Paris', snowid_time
 CREATE TABLE night AS
 SELECT snowid_min(t) AS id FROM generate_series(timestamptz '2010-11-07 02:29Z', '2010-11-07 03:31Z', '30 s') t;
 SET TimeZone = 'America/St_Johns';
-SELECT count(*) FILTER (WHERE snowid_time(id)::date = '2010-11-06'),
-       (SELECT count(*) FROM night WHERE snowid_time(id)::date = '2010-11-06'),
-       count(*) FILTER (WHERE snowid_time(id)::date = '2010-11-07'),
-       (SELECT count(*) FROM night WHERE snowid_time(id)::date = '2010-11-07')
+SELECT count(*) FILTER (WHERE snowid_time(id, 'default')::date = '2010-11-06'),
+       (SELECT count(*) FROM night WHERE snowid_time(id, 'default')::date = '2010-11-06'),
+       count(*) FILTER (WHERE snowid_time(id, 'default')::date = '2010-11-07'),
+       (SELECT count(*) FROM night WHERE snowid_time(id, 'default')::date = '2010-11-07')
 FROM night;
 SET TimeZone = 'UTC';
 

@@ -73,12 +73,15 @@ snowid_call_initializer(void *segment, void *initialize)
 	DecodeDateTime(__VA_ARGS__, &(DateTimeErrorExtra){0})
 #define snowid_function_aclcheck(...)                                          \
 	object_aclcheck(ProcedureRelationId, __VA_ARGS__)
+#define snowid_owns_table(table)                                               \
+	object_ownercheck(RelationRelationId, table, GetUserId())
 #else
 typedef RelFileNode RelFileLocator;
 
 #define RelationGetLocator(relation) ((relation)->rd_node)
 #define snowid_decode_datetime DecodeDateTime
 #define snowid_function_aclcheck pg_proc_aclcheck
+#define snowid_owns_table(table) pg_class_ownercheck(table, GetUserId())
 
 static inline struct config_generic *
 snowid_find_setting(const char *name)
@@ -174,6 +177,64 @@ snowid_zone_abbreviation_type(char *name)
 #define snowid_group_expressions(entry) ((entry)->groupexprs)
 #else
 #define snowid_group_expressions(entry) NIL
+#endif
+
+#if PG_VERSION_NUM >= 190000
+#define SNOWID_PLANNER_HOOK_PARAMETERS                                         \
+	Query *query, const char *text, int options, ParamListInfo parameters,     \
+		struct ExplainState *explain
+#define SNOWID_PLANNER_HOOK_ARGUMENTS query, text, options, parameters, explain
+#define snowid_begin_table_scan(table, snapshot)                               \
+	table_beginscan(table, snapshot, 0, NULL, SO_NONE)
+#else
+#define SNOWID_PLANNER_HOOK_PARAMETERS                                         \
+	Query *query, const char *text, int options, ParamListInfo parameters
+#define SNOWID_PLANNER_HOOK_ARGUMENTS query, text, options, parameters
+#define snowid_begin_table_scan(table, snapshot)                               \
+	table_beginscan(table, snapshot, 0, NULL)
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#define snowid_sets_expression(command) ((command)->subtype == AT_SetExpression)
+#define snowid_merge_join_condition(query) ((query)->mergeJoinCondition)
+#else
+#define snowid_sets_expression(command) false
+#define snowid_merge_join_condition(query) NULL
+#endif
+
+#if PG_VERSION_NUM >= 150000
+/* The conditions of a MERGE that are not in its join tree. */
+static inline List *
+snowid_merge_conditions(const Query *query)
+{
+	List *conditions = list_make1(snowid_merge_join_condition(query));
+	ListCell *cell;
+
+	foreach (cell, query->mergeActionList)
+		conditions = lappend(conditions, lfirst_node(MergeAction, cell)->qual);
+	return conditions;
+}
+
+/* Adds conditions to the actions that change a row.  False if it is no MERGE. */
+static inline bool
+snowid_guard_merge_actions(Query *query, List *guards)
+{
+	ListCell *cell;
+
+	foreach (cell, query->mergeActionList)
+	{
+		MergeAction *action = lfirst(cell);
+
+		if (action->commandType == CMD_UPDATE ||
+			action->commandType == CMD_DELETE)
+			action->qual =
+				(Node *) list_concat_copy((List *) action->qual, guards);
+	}
+	return query->commandType == CMD_MERGE;
+}
+#else
+#define snowid_merge_conditions(query) NIL
+#define snowid_guard_merge_actions(query, guards) false
 #endif
 
 /* Minor releases before November 2024 lack it. */

@@ -10,6 +10,7 @@
 
 #include "access/htup_details.h"
 #include "access/transam.h"
+#include "catalog/pg_collation.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
 #include "nodes/makefuncs.h"
@@ -17,11 +18,14 @@
 #include "utils/catcache.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
+#include "utils/timestamp.h"
 
 #include "base/compat.h"
 #include "base/functions.h"
 
 #define PREFIX "snowid_"
+
+bool snowid_was_preloaded;
 
 /* The symbol of a C function of ours, the name of a SQL one, or NULL. */
 static const char *
@@ -74,18 +78,27 @@ snowid_is_call(const void *node, const char *function)
 	return called != NULL && strcmp(called, function) == 0;
 }
 
-/* The call in snowid_time(...) or (snowid_decode(...)).created_at, or NULL. */
+/*
+ * The call in snowid_time(...) or (snowid_decode(...)).created_at, or NULL.  It
+ * may be of a twin, which gives NULL for a key without a time: *may_be_null.
+ */
 FuncExpr *
-snowid_time_call(Expr *expression)
+snowid_time_call(Expr *expression, bool *may_be_null)
 {
-	FieldSelect *field = (FieldSelect *) expression;
+	bool is_field = IsA(expression, FieldSelect) &&
+					((FieldSelect *) expression)->fieldnum == 1;
+	Expr *call = is_field ? ((FieldSelect *) expression)->arg : expression;
+	const char *name = snowid_called_function(call);
+	const char *stem = is_field ? "snowid_decode" : "snowid_time";
 
-	if (snowid_is_call(expression, "snowid_time"))
-		return (FuncExpr *) expression;
-	if (IsA(field, FieldSelect) && field->fieldnum == 1 &&
-		snowid_is_call(field->arg, "snowid_decode"))
-		return (FuncExpr *) field->arg;
-	return NULL;
+	if (name == NULL || strncmp(name, stem, strlen(stem)) != 0)
+		return NULL;
+	name += strlen(stem);
+	if (name[0] != '\0' && strncmp(name, "_or_", strlen("_or_")) != 0)
+		return NULL;
+	if (may_be_null != NULL)
+		*may_be_null = strcmp(name, "_or_null") == 0;
+	return (FuncExpr *) call;
 }
 
 /* An argument, given by position or by name; NULL if the call leaves it out. */
@@ -109,18 +122,23 @@ snowid_argument(const FuncExpr *call, int position)
 	return NULL;
 }
 
-/* A rewrite must neither get round a REVOKE nor run into one. */
+/*
+ * A rewrite must neither get round a REVOKE nor run into one.  If the answer is
+ * not the same for all roles, a cached plan is good only for this one.
+ */
 bool
-snowid_may_execute(Oid function)
+snowid_may_execute(PlannerInfo *root, Oid function)
 {
+	if (snowid_function_aclcheck(function, ACL_ID_PUBLIC, ACL_EXECUTE) ==
+		ACLCHECK_OK)
+		return true;
+	if (root != NULL)
+		root->glob->dependsOnRole = true;
 	return snowid_function_aclcheck(function, GetUserId(), ACL_EXECUTE) ==
 		   ACLCHECK_OK;
 }
 
-/*
- * Our function of this name.  InvalidOid if the user may not run it, or if the
- * extension's SQL is too old to have it.
- */
+/* InvalidOid if the extension's SQL is too old to have it. */
 Oid
 snowid_find_function(const char *name)
 {
@@ -133,11 +151,44 @@ snowid_find_function(const char *name)
 		Oid candidate =
 			((Form_pg_proc) GETSTRUCT(&candidates->members[i]->tuple))->oid;
 
-		if (identify(candidate) != NULL && snowid_may_execute(candidate))
+		if (identify(candidate) != NULL)
 			found = candidate;
 	}
 	ReleaseSysCacheList(candidates);
 	return found;
+}
+
+/* The same, but also InvalidOid if the user may not run it. */
+Oid
+snowid_usable_function(PlannerInfo *root, const char *name)
+{
+	Oid function = snowid_find_function(name);
+
+	return OidIsValid(function) && snowid_may_execute(root, function)
+			   ? function
+			   : InvalidOid;
+}
+
+Expr *
+snowid_text_constant(const char *value)
+{
+	return (Expr *) makeConst(TEXTOID, -1, DEFAULT_COLLATION_OID, -1,
+							  CStringGetTextDatum(value), false, false);
+}
+
+Expr *
+snowid_bigint_constant(int64 value)
+{
+	return (Expr *) makeConst(INT8OID, -1, InvalidOid, sizeof(int64),
+							  Int64GetDatum(value), false, FLOAT8PASSBYVAL);
+}
+
+Expr *
+snowid_time_constant(TimestampTz value)
+{
+	return (Expr *) makeConst(TIMESTAMPTZOID, -1, InvalidOid, sizeof(value),
+							  TimestampTzGetDatum(value), false,
+							  FLOAT8PASSBYVAL);
 }
 
 Expr *

@@ -5,16 +5,24 @@
 #ifndef SNOWID_FUNCTIONS_H
 #define SNOWID_FUNCTIONS_H
 
-#include "nodes/primnodes.h"
+#include "datatype/timestamp.h"
+#include "nodes/pathnodes.h"
+
+/* Whether the library was loaded before any statement, and so sees them all. */
+extern bool snowid_was_preloaded;
 
 extern bool snowid_is_own_function(Oid function);
 extern const char *snowid_called_function(const void *node);
 extern bool snowid_is_call(const void *node, const char *function);
-extern FuncExpr *snowid_time_call(Expr *expression);
+extern FuncExpr *snowid_time_call(Expr *expression, bool *may_be_null);
 extern Expr *snowid_argument(const FuncExpr *call, int position);
 
-extern bool snowid_may_execute(Oid function);
+extern bool snowid_may_execute(PlannerInfo *root, Oid function);
 extern Oid snowid_find_function(const char *name);
+extern Oid snowid_usable_function(PlannerInfo *root, const char *name);
+extern Expr *snowid_text_constant(const char *value);
+extern Expr *snowid_bigint_constant(int64 value);
+extern Expr *snowid_time_constant(TimestampTz value);
 extern Expr *snowid_make_call(Oid function, List *arguments);
 extern Expr *snowid_fold_call(Expr *expression);
 

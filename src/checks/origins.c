@@ -6,15 +6,19 @@
  * passes it on unchanged, to tables' columns and to function calls.  "queries"
  * are those that enclose the expression, innermost first.  The planner may be
  * part way through them, so anything unexpected just ends the trail.
+ *
+ * Asked for all inputs, it goes through every kind of expression instead.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "nodes/pathnodes.h"
+#include "nodes/nodeFuncs.h"
 #include "parser/parsetree.h"
+#include "rewrite/rewriteManip.h"
 #include "utils/fmgroids.h"
 
 #include "base/compat.h"
+#include "base/functions.h"
 #include "checks/origins.h"
 #include "columns/catalogs.h"
 
@@ -23,7 +27,10 @@ static void trace(SnowidOrigins *origins, void *expression, List *queries);
 static void
 trace_nth(SnowidOrigins *origins, List *expressions, int number, List *queries)
 {
-	if (number <= list_length(expressions))
+	/* 0 stands for the whole row. */
+	if (number == 0)
+		trace(origins, expressions, queries);
+	else if (number <= list_length(expressions))
 		trace(origins, list_nth(expressions, number - 1), queries);
 }
 
@@ -70,16 +77,34 @@ trace_cte(SnowidOrigins *origins, const RangeTblEntry *entry, int number,
 	}
 }
 
+/* A generated column's inputs are those of its expression. */
+static void
+trace_table(SnowidOrigins *origins, SnowidColumnId id, int index, List *queries)
+{
+	SnowidColumnId *column = palloc(sizeof(SnowidColumnId));
+
+	*column = id;
+	if (origins->all_inputs && snowid_attribute(id).attgenerated)
+	{
+		Expr *expression = snowid_column_default(id);
+
+		ChangeVarNodes((Node *) expression, 1, index, 0);
+		trace(origins, expression, queries);
+	}
+	else if (id.number > 0)
+		origins->columns = lappend(origins->columns, column);
+}
+
 static void
 trace_column(SnowidOrigins *origins, const Var *var, List *queries)
 {
 	int index = (int) var->varno;
 	RangeTblEntry *entry;
-	SnowidColumnId *column;
 	ListCell *cell;
 
 	queries = list_copy_tail(queries, (int) var->varlevelsup);
-	if (queries == NIL || var->varattno <= 0 || index <= 0 ||
+	if (queries == NIL || var->varattno < (origins->all_inputs ? 0 : 1) ||
+		index <= 0 ||
 		index > list_length(linitial_node(Query, queries)->rtable))
 		return;
 
@@ -87,9 +112,8 @@ trace_column(SnowidOrigins *origins, const Var *var, List *queries)
 	switch (entry->rtekind)
 	{
 		case RTE_RELATION:
-			column = palloc(sizeof(SnowidColumnId));
-			*column = (SnowidColumnId){entry->relid, var->varattno};
-			origins->columns = lappend(origins->columns, column);
+			trace_table(origins, (SnowidColumnId){entry->relid, var->varattno},
+						index, queries);
 			break;
 		case RTE_SUBQUERY:
 			trace_output(origins, entry->subquery, var->varattno, queries);
@@ -105,11 +129,14 @@ trace_column(SnowidOrigins *origins, const Var *var, List *queries)
 				trace_nth(origins, lfirst(cell), var->varattno, queries);
 			break;
 		case RTE_FUNCTION:
-			if (list_length(entry->functions) == 1 && var->varattno == 1)
-				trace(origins,
-					  linitial_node(RangeTblFunction, entry->functions)
-						  ->funcexpr,
-					  queries);
+			foreach (cell, entry->functions)
+			{
+				if (origins->all_inputs ||
+					(list_length(entry->functions) == 1 && var->varattno == 1))
+					trace(origins,
+						  lfirst_node(RangeTblFunction, cell)->funcexpr,
+						  queries);
+			}
 			break;
 		default:
 			trace_nth(origins, snowid_group_expressions(entry), var->varattno,
@@ -161,7 +188,10 @@ passed_on(Node *node)
 					   : NULL;
 		case T_OpExpr:
 			/* As in snowid_max(...) + 1. */
-			return is_one_of(((OpExpr *) node)->opfuncid, F_INT84PL, F_INT84MI)
+			return is_one_of(((OpExpr *) node)->opfuncid, F_INT84PL,
+							 F_INT84MI) ||
+						   is_one_of(((OpExpr *) node)->opfuncid, F_INT8PL,
+									 F_INT8MI)
 					   ? linitial(((OpExpr *) node)->args)
 					   : NULL;
 		default:
@@ -169,30 +199,61 @@ passed_on(Node *node)
 	}
 }
 
+typedef struct Inputs
+{
+	SnowidOrigins *origins;
+	List *queries;
+} Inputs;
+
+static bool
+trace_input(Node *node, void *context)
+{
+	Inputs *inputs = context;
+
+	trace(inputs->origins, node, inputs->queries);
+	return false;
+}
+
+/* An ID made for a time is not the key of whatever gave the time. */
+static bool
+has_inputs(const Node *node)
+{
+	return !snowid_is_call(node, "snowid_min") &&
+		   !snowid_is_call(node, "snowid_max");
+}
+
 static void
 trace(SnowidOrigins *origins, void *expression, List *queries)
 {
 	Node *node = expression;
-	ListCell *cell;
 
-	if (node == NULL)
+	if (node == NULL || list_member_ptr(origins->seen_outputs, node))
 		return;
 	check_stack_depth();
 	CHECK_FOR_INTERRUPTS();
 
-	if (IsA(node, List))
-	{
-		foreach (cell, (List *) node)
-			trace(origins, lfirst(cell), queries);
-	}
-	else if (IsA(node, Var))
-		trace_column(origins, (Var *) node, queries);
-	else if (IsA(node, FuncExpr))
+	/* Subqueries that each use the last one twice would take for ever. */
+	if (IsA(node, TargetEntry) && !IsA(((TargetEntry *) node)->expr, Var))
+		origins->seen_outputs = lappend(origins->seen_outputs, node);
+	if (IsA(node, FuncExpr))
 		origins->calls = lappend(origins->calls, node);
+
+	if (IsA(node, Var))
+		trace_column(origins, (Var *) node, queries);
 	else if (IsA(node, SubLink))
-		trace_output(origins, (Query *) ((SubLink *) node)->subselect, 1,
-					 queries);
-	else
+	{
+		SubLink *link = (SubLink *) node;
+
+		if (link->subLinkType != EXISTS_SUBLINK)
+			trace_output(origins, (Query *) link->subselect,
+						 origins->all_inputs ? 0 : 1, queries);
+		if (origins->all_inputs)
+			trace(origins, link->testexpr, queries);
+	}
+	else if (IsA(node, List) || (origins->all_inputs && has_inputs(node)))
+		(void) expression_tree_walker(node, trace_input,
+									  &((Inputs){origins, queries}));
+	else if (!origins->all_inputs)
 		trace(origins, passed_on(node), queries);
 }
 
@@ -200,6 +261,15 @@ SnowidOrigins
 snowid_find_origins(void *expression, List *queries)
 {
 	SnowidOrigins origins = {0};
+
+	trace(&origins, expression, queries);
+	return origins;
+}
+
+SnowidOrigins
+snowid_find_inputs(void *expression, List *queries)
+{
+	SnowidOrigins origins = {.all_inputs = true};
 
 	trace(&origins, expression, queries);
 	return origins;

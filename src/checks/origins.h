@@ -11,8 +11,12 @@ typedef struct SnowidOrigins
 {
 	List *columns; /* of SnowidColumnId */
 	List *calls;   /* of FuncExpr */
+
+	bool all_inputs;
+	List *seen_outputs;
 } SnowidOrigins;
 
 extern SnowidOrigins snowid_find_origins(void *expression, List *queries);
+extern SnowidOrigins snowid_find_inputs(void *expression, List *queries);
 
 #endif

@@ -39,9 +39,9 @@ cached_row_type(FunctionCallInfo fcinfo)
 	return fcinfo->flinfo->fn_extra;
 }
 
-PG_FUNCTION_INFO_V1(snowid_decode);
-Datum
-snowid_decode(PG_FUNCTION_ARGS)
+/* The time is NULL for an ID below "first_dated". */
+static Datum
+decode(FunctionCallInfo fcinfo, int64 first_dated)
 {
 	const SnowidLayout *layout = PG_GETARG_LAYOUT(1);
 	int64 id = snowid_require_id(layout, PG_GETARG_INT64(0));
@@ -49,11 +49,45 @@ snowid_decode(PG_FUNCTION_ARGS)
 	bool nulls[lengthof(values)] = {0};
 
 	values[0] = time_of(layout, id);
+	nulls[0] = id < first_dated;
 	values[1] = field_of(layout->datacenter, id, &nulls[1]);
 	values[2] = field_of(layout->worker, id, &nulls[2]);
 	values[3] = field_of(layout->sequence, id, &nulls[3]);
 	PG_RETURN_DATUM(HeapTupleGetDatum(heap_form_tuple(cached_row_type(fcinfo),
 													  values, nulls)));
+}
+
+PG_FUNCTION_INFO_V1(snowid_decode);
+Datum
+snowid_decode(PG_FUNCTION_ARGS)
+{
+	return decode(fcinfo, 0);
+}
+
+PG_FUNCTION_INFO_V1(snowid_decode_or_null);
+Datum
+snowid_decode_or_null(PG_FUNCTION_ARGS)
+{
+	return decode(fcinfo, SNOWID_FIRST_DATED_BY_DEFAULT);
+}
+
+PG_FUNCTION_INFO_V1(snowid_time_or_null);
+Datum
+snowid_time_or_null(PG_FUNCTION_ARGS)
+{
+	if (PG_GETARG_INT64(0) < SNOWID_FIRST_DATED_BY_DEFAULT)
+		PG_RETURN_NULL();
+	return time_of(PG_GETARG_LAYOUT(1),
+				   snowid_require_id(PG_GETARG_LAYOUT(1), PG_GETARG_INT64(0)));
+}
+
+PG_FUNCTION_INFO_V1(snowid_time_or_infinity);
+Datum
+snowid_time_or_infinity(PG_FUNCTION_ARGS)
+{
+	if (PG_GETARG_INT64(0) < SNOWID_FIRST_DATED_BY_DEFAULT)
+		PG_RETURN_TIMESTAMPTZ(DT_NOBEGIN);
+	return snowid_time_or_null(fcinfo);
 }
 
 PG_FUNCTION_INFO_V1(snowid_time);

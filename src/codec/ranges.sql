@@ -3,13 +3,15 @@
 CREATE OR REPLACE FUNCTION snowid_min(
     ts timestamptz, layout snowid_layout DEFAULT snowid_internal.omitted_layout())
     RETURNS bigint
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
+    SUPPORT snowid_internal.reader_support;
 COMMENT ON FUNCTION snowid_min(timestamptz, snowid_layout) IS 'the least ID of a time''s tick';
 
 CREATE OR REPLACE FUNCTION snowid_max(
     ts timestamptz, layout snowid_layout DEFAULT snowid_internal.omitted_layout())
     RETURNS bigint
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
+    SUPPORT snowid_internal.reader_support;
 COMMENT ON FUNCTION snowid_max(timestamptz, snowid_layout) IS 'the greatest ID of a time''s tick';
 
 CREATE OR REPLACE FUNCTION snowid_internal.range_first(from_ts timestamptz, layout snowid_layout)
@@ -25,8 +27,10 @@ COMMENT ON FUNCTION snowid_internal.range_last IS 'the upper bound of snowid_bet
 
 -- Not STRICT, or the planner could not inline it.
 CREATE OR REPLACE FUNCTION snowid_between(
-    id bigint, from_ts timestamptz, to_ts timestamptz, layout snowid_layout DEFAULT 'default')
+    id bigint, from_ts timestamptz, to_ts timestamptz,
+    layout snowid_layout DEFAULT snowid_internal.omitted_layout())
     RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    SUPPORT snowid_internal.reader_support
     RETURN id OPERATOR(pg_catalog.>=) snowid_internal.range_first(from_ts, layout)
        AND id OPERATOR(pg_catalog.<=) snowid_internal.range_last(from_ts, to_ts, layout);
 COMMENT ON FUNCTION snowid_between(bigint, timestamptz, timestamptz, snowid_layout) IS

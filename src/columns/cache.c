@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "optimizer/planmain.h"
 #include "utils/hsearch.h"
 #include "utils/inval.h"
@@ -25,7 +24,7 @@ typedef struct CacheEntry
 static HTAB *cache;
 static uint64 invalidations;
 
-/* Some tables that have no generated time.  Opening one costs 1% of a plan. */
+/* Some tables that have no generated column.  Opening one costs 1% of a plan. */
 static Oid ordinary_tables[256];
 
 static SnowidColumn *
@@ -124,14 +123,14 @@ snowid_describe_column(Oid table, AttrNumber number)
 	return column;
 }
 
-/* Whether a locked table has a stored generated column of timestamptz. */
+/* For a table that is locked. */
 bool
-snowid_may_generate_time(Oid table)
+snowid_has_generated_column(Oid table)
 {
 	Oid *slot = &ordinary_tables[table % lengthof(ordinary_tables)];
 	Relation relation;
 	TupleDesc row;
-	bool found = false;
+	bool found;
 
 	if (*slot == table)
 		return false;
@@ -140,12 +139,7 @@ snowid_may_generate_time(Oid table)
 
 	relation = RelationIdGetRelation(table);
 	row = RelationGetDescr(relation);
-	if (row->constr != NULL && row->constr->has_generated_stored)
-	{
-		for (int i = 0; i < row->natts; i++)
-			found |= TupleDescAttr(row, i)->attgenerated &&
-					 TupleDescAttr(row, i)->atttypid == TIMESTAMPTZOID;
-	}
+	found = row->constr != NULL && row->constr->has_generated_stored;
 	RelationClose(relation);
 	if (!found)
 		*slot = table;

@@ -87,6 +87,32 @@ snowid_same_column(SnowidColumnId column, Oid relative)
 												   : InvalidAttrNumber};
 }
 
+/* All zero if there is none. */
+FormData_pg_attribute
+snowid_attribute(SnowidColumnId column)
+{
+	HeapTuple tuple = SearchSysCache2(ATTNUM, ObjectIdGetDatum(column.table),
+									  Int16GetDatum(column.number));
+	FormData_pg_attribute attribute = {0};
+
+	if (HeapTupleIsValid(tuple))
+	{
+		memcpy(&attribute, GETSTRUCT(tuple), ATTRIBUTE_FIXED_PART_SIZE);
+		ReleaseSysCache(tuple);
+	}
+	return attribute;
+}
+
+/* As "table.column". */
+char *
+snowid_column_name(SnowidColumnId column)
+{
+	return quote_qualified_identifier(get_rel_name(column.table),
+									  get_attname(column.table,
+												  (AttrNumber) column.number,
+												  false));
+}
+
 /* Or its generation expression. */
 Expr *
 snowid_column_default(SnowidColumnId column)

@@ -7,7 +7,7 @@
 
 #include "nodes/pathnodes.h"
 
-#include "columns/catalogs.h"
+#include "columns/target.h"
 #include "layout/layout.h"
 
 /* Among the columns that lead a path to the time: the path needs none. */
@@ -45,11 +45,13 @@ typedef struct SnowidColumn
 } SnowidColumn;
 
 extern SnowidColumn *snowid_describe_column(Oid table, AttrNumber number);
-extern bool snowid_may_generate_time(Oid table);
+extern bool snowid_has_generated_column(Oid table);
 extern void snowid_plan_depends_on(PlannerInfo *root,
 								   const SnowidColumn *column);
 
 /* facts.c */
 extern void snowid_read_column(SnowidColumn *column);
+extern const SnowidLayout *snowid_constant_layout(Expr *expression);
+extern Expr *snowid_layout_constant(Oid type, const SnowidLayout *layout);
 
 #endif

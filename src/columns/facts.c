@@ -41,8 +41,8 @@ calls_users_function(Node *node, void *unused)
 }
 
 /* The layout in an expression, however it is written, if that is a constant. */
-static const SnowidLayout *
-constant_layout(Expr *expression)
+const SnowidLayout *
+snowid_constant_layout(Expr *expression)
 {
 	Const *layout = (Const *) expression;
 
@@ -51,6 +51,16 @@ constant_layout(Expr *expression)
 	return IsA(layout, Const) && !layout->constisnull
 			   ? (SnowidLayout *) DatumGetPointer(layout->constvalue)
 			   : NULL;
+}
+
+Expr *
+snowid_layout_constant(Oid type, const SnowidLayout *layout)
+{
+	SnowidLayout *copy = palloc(sizeof(SnowidLayout));
+
+	*copy = *layout;
+	return (Expr *) makeConst(type, -1, InvalidOid, sizeof(SnowidLayout),
+							  PointerGetDatum(copy), false, false);
 }
 
 /* The layout of the IDs that a default makes, or NULL. */
@@ -64,7 +74,8 @@ generated_layout(Expr *expression)
 	if (snowid_is_call(expression, "snowid_next"))
 		return snowid_default_layout();
 	if (snowid_is_call(expression, "snowid_next_in_layout"))
-		return constant_layout(snowid_argument((FuncExpr *) expression, 0));
+		return snowid_constant_layout(snowid_argument((FuncExpr *) expression,
+													  0));
 	return NULL;
 }
 
@@ -124,21 +135,6 @@ find_source(SnowidColumn *column, bool follow)
 	}
 }
 
-static bool
-is_stored_generated(SnowidColumnId id)
-{
-	HeapTuple tuple = SearchSysCache2(ATTNUM, ObjectIdGetDatum(id.table),
-									  Int16GetDatum(id.number));
-	bool stored;
-
-	if (!HeapTupleIsValid(tuple))
-		return false;
-	stored = ((Form_pg_attribute) GETSTRUCT(tuple))->attgenerated ==
-			 ATTRIBUTE_GENERATED_STORED;
-	ReleaseSysCache(tuple);
-	return stored;
-}
-
 /* A time is whole milliseconds, so timestamptz(3) or finer leaves it alone. */
 static Expr *
 strip_precision(Expr *expression)
@@ -156,11 +152,12 @@ strip_precision(Expr *expression)
 static void
 read_generated_time(SnowidColumn *column)
 {
-	Expr *expression = is_stored_generated(column->id)
-						   ? snowid_column_default(column->id)
-						   : NULL;
+	Expr *expression =
+		snowid_attribute(column->id).attgenerated == ATTRIBUTE_GENERATED_STORED
+			? snowid_column_default(column->id)
+			: NULL;
 	FuncExpr *call = expression != NULL
-						 ? snowid_time_call(strip_precision(expression))
+						 ? snowid_time_call(strip_precision(expression), NULL)
 						 : NULL;
 	const SnowidLayout *layout;
 	Expr *written;
@@ -172,16 +169,14 @@ read_generated_time(SnowidColumn *column)
 		return;
 	key = (Var *) snowid_strip_relabel(snowid_argument(call, 0));
 	written = snowid_argument(call, 1);
-	layout =
-		written != NULL ? constant_layout(written) : snowid_default_layout();
+	layout = written != NULL ? snowid_constant_layout(written)
+							 : snowid_default_layout();
 	if (!IsA(key, Var) || layout == NULL)
 		return;
 
 	get_func_signature(call->funcid, &types, &count);
 	column->time_of = key->varattno;
-	column->time_layout =
-		makeConst(types[1], -1, InvalidOid, sizeof(SnowidLayout),
-				  PointerGetDatum(layout), false, false);
+	column->time_layout = (Const *) snowid_layout_constant(types[1], layout);
 	column->time_layout_omitted = written == NULL;
 }
 
@@ -230,7 +225,7 @@ find_use(Node *node, void *context)
 			use->time = node;
 	}
 
-	call = snowid_time_call((Expr *) node);
+	call = snowid_time_call((Expr *) node, NULL);
 	if (call != NULL && is_column(snowid_argument(call, 0), use->number))
 		use->time = node;
 	if (snowid_is_call(node, "snowid_decode"))

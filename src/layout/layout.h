@@ -133,6 +133,7 @@ snowid_end_ms(const SnowidLayout *layout)
  * that is still young, that shrinks to 1% of its age, but covers every integer.
  */
 #define SNOWID_UNDATED_MS (INT64CONST(1) << 31)
+#define SNOWID_FIRST_DATED_BY_DEFAULT (INT64CONST(1) << 53)
 
 static inline int64
 snowid_first_dated_id(const SnowidLayout *layout, int64 now_ms)

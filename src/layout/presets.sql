@@ -1,8 +1,12 @@
 -- The layouts that have names.
 
--- STABLE, or the planner would fold it without calling its support function, which
--- checks for a forgotten layout and then makes it a constant.  As a default, a call is
--- also cheaper than a constant, whose bytes each query would parse from text twice.
+CREATE OR REPLACE FUNCTION snowid_internal.reader_support(internal) RETURNS internal
+    AS 'MODULE_PATHNAME', 'snowid_reader_support' LANGUAGE c STRICT;
+COMMENT ON FUNCTION snowid_internal.reader_support IS 'planner support for functions that take an ID or a layout';
+
+-- STABLE, so that the planner leaves a call that has this default to its support function, which
+-- checks for a forgotten layout and then makes it a constant; see checks/statement.c.  As a default,
+-- a call is also cheaper than a constant, whose bytes each query would parse from text twice.
 CREATE OR REPLACE FUNCTION snowid_internal.omitted_layout() RETURNS snowid_layout
     AS 'MODULE_PATHNAME', 'snowid_omitted_layout' LANGUAGE c STABLE PARALLEL SAFE;
 COMMENT ON FUNCTION snowid_internal.omitted_layout IS 'the layout "default", when a call names none';

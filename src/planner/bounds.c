@@ -13,6 +13,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/date.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 #include "utils/typcache.h"
@@ -80,9 +81,9 @@ snowid_match_comparison(const SnowidTarget *target, Oid comparer, Expr *left,
 
 /* NULL if we cannot call the function, or could not make an argument. */
 static Expr *
-call(const char *name, List *arguments)
+call(PlannerInfo *root, const char *name, List *arguments)
 {
-	Oid function = snowid_find_function(name);
+	Oid function = snowid_usable_function(root, name);
 
 	if (!OidIsValid(function) || list_member_ptr(arguments, NULL))
 		return NULL;
@@ -90,22 +91,30 @@ call(const char *name, List *arguments)
 }
 
 static Expr *
-as_instant(Expr *value)
+as_instant(PlannerInfo *root, Expr *value)
 {
 	switch (exprType((Node *) value))
 	{
 		case DATEOID:
-			return call("date_instant", list_make1(value));
+			return call(root, "date_instant", list_make1(value));
 		case TIMESTAMPOID:
-			return call("timestamp_instant", list_make1(value));
+			return call(root, "timestamp_instant", list_make1(value));
 		default:
 			return value;
 	}
 }
 
+/* For the layout of a time that may be NULL, which is the default one. */
+Expr *
+snowid_first_dated_key(void)
+{
+	return snowid_bigint_constant(SNOWID_FIRST_DATED_BY_DEFAULT);
+}
+
 /* The least or greatest ID that may satisfy a comparison; NULL on failure. */
 Expr *
-snowid_bound(const SnowidComparison *comparison, bool is_lower)
+snowid_bound(PlannerInfo *root, const SnowidComparison *comparison,
+			 bool is_lower)
 {
 	const SnowidCalendar *calendar = &comparison->calendar;
 	Node *inclusive =
@@ -115,17 +124,22 @@ snowid_bound(const SnowidComparison *comparison, bool is_lower)
 	Expr *bound;
 
 	if (calendar->steps == NULL)
-		bound = call(is_lower ? "first_id" : "last_id",
-					 list_make3(as_instant(comparison->value), inclusive,
+		bound = call(root, is_lower ? "first_id" : "last_id",
+					 list_make3(as_instant(root, comparison->value), inclusive,
 								comparison->time.layout));
 	else
-		bound = call(is_lower ? "calendar_first_id" : "calendar_last_id",
+		bound = call(root, is_lower ? "calendar_first_id" : "calendar_last_id",
 					 lappend(list_make5(comparison->value, inclusive,
 										comparison->time.layout, calendar->zone,
 										calendar->unit),
 							 calendar->steps));
-	return bound != NULL && comparison->is_immutable ? snowid_fold_call(bound)
-													 : bound;
+	if (bound != NULL && comparison->is_immutable)
+		bound = snowid_fold_call(bound);
+	if (bound == NULL || !is_lower || !comparison->time.may_be_null)
+		return bound;
+	return snowid_fold_call(snowid_make_call(F_INT8LARGER,
+											 list_make2(bound,
+														snowid_first_dated_key())));
 }
 
 /* "key >= bound" or "key <= bound" */

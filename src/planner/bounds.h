@@ -23,7 +23,9 @@ typedef struct SnowidComparison
 extern bool snowid_match_comparison(const SnowidTarget *target, Oid comparer,
 									Expr *left, Expr *right,
 									SnowidComparison *comparison);
-extern Expr *snowid_bound(const SnowidComparison *comparison, bool is_lower);
+extern Expr *snowid_first_dated_key(void);
+extern Expr *snowid_bound(PlannerInfo *root, const SnowidComparison *comparison,
+						  bool is_lower);
 extern Expr *snowid_compare_key(Expr *key, Expr *bound, bool is_lower);
 
 #endif

@@ -4,13 +4,11 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
-#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 
+#include "base/functions.h"
 #include "planner/calendar.h"
 
 /* The argument in zones.c must hold for each. */
@@ -56,13 +54,6 @@ called_step(const Expr *expression)
 	return NULL;
 }
 
-static Expr *
-make_text(const char *value)
-{
-	return (Expr *) makeConst(TEXTOID, -1, DEFAULT_COLLATION_OID, -1,
-							  CStringGetTextDatum(value), false, false);
-}
-
 /*
  * Takes the steps off an expression that is compared with a value of the given
  * type, and returns what they start from.  NULL if the steps and the comparison
@@ -104,10 +95,10 @@ snowid_peel_calendar(Expr *expression, Oid compared_type,
 	if (in_session_zone && calendar->zone != NULL)
 		return NULL;
 
-	calendar->steps = make_text(names);
+	calendar->steps = snowid_text_constant(names);
 	if (calendar->unit == NULL)
-		calendar->unit = make_text("");
+		calendar->unit = snowid_text_constant("");
 	if (calendar->zone == NULL)
-		calendar->zone = make_text("");
+		calendar->zone = snowid_text_constant("");
 	return expression;
 }

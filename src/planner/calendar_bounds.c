@@ -12,7 +12,6 @@
 
 #include "access/nbtree.h"
 #include "catalog/pg_type.h"
-#include "nodes/supportnodes.h"
 #include "pgtime.h"
 #include "utils/builtins.h"
 #include "utils/date.h"
@@ -349,18 +348,4 @@ snowid_is_steady(PG_FUNCTION_ARGS)
 	if (unlikely(ms < known->stretch.from_ms || ms >= known->stretch.until_ms))
 		known->stretch = snowid_stretch_around(setting->texts[0], ms);
 	PG_RETURN_BOOL(known->stretch.steady);
-}
-
-/* The bounds alone should decide how many rows the planner expects. */
-PG_FUNCTION_INFO_V1(snowid_is_steady_support);
-Datum
-snowid_is_steady_support(PG_FUNCTION_ARGS)
-{
-	SupportRequestSelectivity *request =
-		(SupportRequestSelectivity *) PG_GETARG_POINTER(0);
-
-	if (!IsA(request, SupportRequestSelectivity))
-		PG_RETURN_POINTER(NULL);
-	request->selectivity = 1;
-	PG_RETURN_POINTER(request);
 }

@@ -13,6 +13,7 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "utils/builtins.h"
@@ -20,6 +21,7 @@
 #include "utils/timestamp.h"
 
 #include "base/functions.h"
+#include "checks/undated.h"
 #include "layout/type.h"
 #include "planner/bounds.h"
 #include "planner/rewrites.h"
@@ -61,6 +63,7 @@ range_of(Conjunction *result, const SnowidComparison *comparison)
 		range = lfirst(cell);
 		if (equal(range->time.key, comparison->time.key) &&
 			equal(range->time.layout, comparison->time.layout) &&
+			range->time.may_be_null == comparison->time.may_be_null &&
 			equal(range->zone, comparison->calendar.zone))
 			return range;
 	}
@@ -72,22 +75,15 @@ range_of(Conjunction *result, const SnowidComparison *comparison)
 	return range;
 }
 
-/* postgres_fdw may send such a call to a server whose snowid lacks it. */
-static bool
-may_be_sent_away(const SnowidComparison *comparison, Expr *bound)
-{
-	return comparison->time.column->foreign && !IsA(bound, Const) &&
-		   !contain_mutable_functions((Node *) bound);
-}
-
 /* Finishing a range must not fail, once its comparisons have been replaced. */
 static bool
-can_finish(const SnowidComparison *comparison, bool has_lower)
+can_finish(PlannerInfo *root, const SnowidComparison *comparison,
+		   bool has_lower)
 {
-	return OidIsValid(snowid_find_function(has_lower ? "last_id"
-													 : "first_id")) &&
+	return OidIsValid(snowid_usable_function(root, has_lower ? "last_id"
+															 : "first_id")) &&
 		   (comparison->calendar.steps == NULL ||
-			OidIsValid(snowid_find_function("is_steady")));
+			OidIsValid(snowid_usable_function(root, "is_steady")));
 }
 
 /* Returns the range that the bounds went into, or NULL if it added none. */
@@ -96,14 +92,16 @@ add_bounds(Conjunction *result, const SnowidComparison *comparison)
 {
 	bool has_lower = comparison->strategy >= BTEqualStrategyNumber;
 	bool has_upper = comparison->strategy <= BTEqualStrategyNumber;
-	Expr *lower = has_lower ? snowid_bound(comparison, true) : NULL;
-	Expr *upper = has_upper ? snowid_bound(comparison, false) : NULL;
+	Expr *lower =
+		has_lower ? snowid_bound(result->target->root, comparison, true) : NULL;
+	Expr *upper = has_upper
+					  ? snowid_bound(result->target->root, comparison, false)
+					  : NULL;
 	Expr *key = comparison->time.key;
 	KeyRange *range;
 
 	if ((has_lower && lower == NULL) || (has_upper && upper == NULL) ||
-		!can_finish(comparison, has_lower) ||
-		may_be_sent_away(comparison, has_lower ? lower : upper))
+		!can_finish(result->target->root, comparison, has_lower))
 		return NULL;
 
 	range = range_of(result, comparison);
@@ -227,7 +225,7 @@ rewrite_between(Conjunction *result, FuncExpr *condition)
 	Var *key;
 
 	if (!snowid_is_call(condition, "snowid_between") ||
-		!snowid_may_execute(condition->funcid))
+		!snowid_may_execute(target->root, condition->funcid))
 		return false;
 	key = snowid_target_column(target, linitial(condition->args));
 	if (key == NULL ||
@@ -272,12 +270,8 @@ close_open_side(Conjunction *result, const KeyRange *range)
 		range->time.column->time_of != InvalidAttrNumber)
 		return;
 
-	to_the_end.value =
-		(Expr *) makeConst(TIMESTAMPTZOID, -1, InvalidOid, sizeof(TimestampTz),
-						   TimestampTzGetDatum(is_lower ? DT_NOBEGIN
-														: DT_NOEND),
-						   false, FLOAT8PASSBYVAL);
-	bound = snowid_bound(&to_the_end, is_lower);
+	to_the_end.value = snowid_time_constant(is_lower ? DT_NOBEGIN : DT_NOEND);
+	bound = snowid_bound(result->target->root, &to_the_end, is_lower);
 	if (IsA(bound, Const) &&
 		DatumGetInt64(((Const *) bound)->constvalue) == PG_INT64_MAX)
 		return;
@@ -317,6 +311,26 @@ add_recheck(Conjunction *result, const KeyRange *range)
 										   make_ands_explicit(range->rechecks))));
 }
 
+/* Puts the epoch in place of NULL where the user has indexed a key's time. */
+static Node *
+as_indexed(Node *node, void *context)
+{
+	Conjunction *result = context;
+	SnowidKeyTime time;
+
+	if (node == NULL ||
+		!snowid_match_key_time(result->target, (Expr *) node, &time) ||
+		!time.may_be_null ||
+		(bms_is_empty(time.column->paths_to_time) &&
+		 bms_is_empty(time.column->paths_to_calendar)))
+		return expression_tree_mutator(node, as_indexed, context);
+	result->conditions =
+		list_append_unique(result->conditions,
+						   snowid_compare_key(time.key,
+											  snowid_first_dated_key(), true));
+	return (Node *) snowid_with_epoch((Expr *) node);
+}
+
 /* Takes and returns a list of conditions that must all hold. */
 static List *
 rewrite_conjunction(const SnowidTarget *target, List *conditions)
@@ -328,6 +342,10 @@ rewrite_conjunction(const SnowidTarget *target, List *conditions)
 	{
 		Node *condition = lfirst(cell);
 		bool replaced = false;
+
+		/* A condition that NULL fails can leave such keys out by itself. */
+		if (IsA(condition, OpExpr) && !contain_nonstrict_functions(condition))
+			condition = as_indexed(condition, &result);
 
 		if (IsA(condition, OpExpr))
 			replaced = rewrite_operator(&result, (OpExpr *) condition);
@@ -351,46 +369,12 @@ rewrite_conjunction(const SnowidTarget *target, List *conditions)
 	return result.conditions;
 }
 
-/*
- * Returns whether the target is in this part of the join tree.  An outer join's
- * condition cannot limit a scan of the side that it preserves.
- */
-static bool
-rewrite_join_tree(const SnowidTarget *target, Node *node)
-{
-	bool found = false;
-	Node **conditions = NULL;
-	ListCell *cell;
-
-	check_stack_depth();
-	if (IsA(node, RangeTblRef))
-		return (Index) ((RangeTblRef *) node)->rtindex == target->index;
-
-	if (IsA(node, FromExpr))
-	{
-		foreach (cell, ((FromExpr *) node)->fromlist)
-			found = found || rewrite_join_tree(target, lfirst(cell));
-		conditions = &((FromExpr *) node)->quals;
-	}
-	else
-	{
-		JoinExpr *join = castNode(JoinExpr, node);
-		bool on_left = rewrite_join_tree(target, join->larg);
-
-		found = on_left || rewrite_join_tree(target, join->rarg);
-		if (!IS_OUTER_JOIN(join->jointype) ||
-			(!on_left && join->jointype != JOIN_FULL))
-			conditions = &join->quals;
-	}
-
-	if (found && conditions != NULL)
-		*conditions =
-			(Node *) rewrite_conjunction(target, (List *) *conditions);
-	return found;
-}
-
 void
 snowid_rewrite_comparisons(const SnowidTarget *target)
 {
-	rewrite_join_tree(target, (Node *) target->root->parse->jointree);
+	ListCell *place;
+
+	foreach (place, snowid_conditions_on(target))
+		*(List **) lfirst(place) =
+			rewrite_conjunction(target, *(List **) lfirst(place));
 }

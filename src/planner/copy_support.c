@@ -23,6 +23,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/functions.h"
+#include "columns/columns.h"
 #include "layout/type.h"
 
 /*
@@ -42,15 +43,14 @@ zero_of(Oid type, int length)
 	return makeConst(type, -1, InvalidOid, length, (Datum) 0, false, true);
 }
 
-static Const *
+static Expr *
 default_layout_for(Oid twin)
 {
 	Oid *types;
 	int count;
 
 	get_func_signature(twin, &types, &count);
-	return makeConst(types[0], -1, InvalidOid, sizeof(SnowidLayout),
-					 PointerGetDatum(snowid_default_layout()), false, false);
+	return snowid_layout_constant(types[0], snowid_default_layout());
 }
 
 PG_FUNCTION_INFO_V1(snowid_next_support);
@@ -67,9 +67,10 @@ snowid_next_support(PG_FUNCTION_ARGS)
 		!planning_copy_default(request))
 		PG_RETURN_POINTER(NULL);
 
-	twin = snowid_find_function("next_for_copy");
-	if (!OidIsValid(twin) || !snowid_may_execute(request->fcall->funcid) ||
-		!snowid_may_execute(F_NEXTVAL))
+	twin = snowid_usable_function(NULL, "next_for_copy");
+	if (!OidIsValid(twin) ||
+		!snowid_may_execute(NULL, request->fcall->funcid) ||
+		!snowid_may_execute(NULL, F_NEXTVAL))
 		PG_RETURN_POINTER(NULL);
 
 	/* A computed layout might be NULL, and then nextval() would run. */

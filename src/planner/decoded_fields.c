@@ -22,6 +22,13 @@ static const char *const field_functions[] = {"snowid_time", "datacenter_of",
 
 #define DATACENTER_FIELD 2
 
+static bool
+is_decode(const void *node)
+{
+	return snowid_is_call(node, "snowid_decode") ||
+		   snowid_is_call(node, "snowid_decode_or_null");
+}
+
 /* NULL if the selection must stay. */
 static Expr *
 field_call(const SnowidTarget *target, const FieldSelect *field)
@@ -30,15 +37,20 @@ field_call(const SnowidTarget *target, const FieldSelect *field)
 	Oid function;
 	Var *key;
 
-	if (!snowid_is_call(call, "snowid_decode") ||
-		!snowid_may_execute(call->funcid))
+	if (!is_decode(call) || !snowid_may_execute(target->root, call->funcid))
 		return NULL;
 	key = snowid_target_column(target, linitial(call->args));
 	if (key == NULL ||
 		snowid_describe_column(target->table, key->varattno)->index_decodes)
 		return NULL;
 
-	function = snowid_find_function(field_functions[field->fieldnum - 1]);
+	function =
+		snowid_usable_function(target->root,
+							   field->fieldnum == 1 &&
+									   snowid_is_call(call,
+													  "snowid_decode_or_null")
+								   ? "time_or_null"
+								   : field_functions[field->fieldnum - 1]);
 	return OidIsValid(function) ? snowid_make_call(function, call->args) : NULL;
 }
 
@@ -89,7 +101,7 @@ is_needless(const TargetEntry *entry, const Expr *before)
 		!IsA(before, FieldSelect) ||
 		((FieldSelect *) before)->fieldnum == DATACENTER_FIELD ||
 		!equal(((FieldSelect *) before)->arg, field->arg) ||
-		!snowid_is_call(field->arg, "snowid_decode"))
+		!is_decode(field->arg))
 		return false;
 	layout = lsecond(((FuncExpr *) field->arg)->args);
 	return IsA(layout, Const) &&

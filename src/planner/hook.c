@@ -4,114 +4,29 @@
  *
  * A support function sees only its own call, not the comparison around it, and
  * planner_hook would miss the query that loads the library.  So the work is
- * done in two steps of the same planning:
- *
- * 1. While expressions are simplified, a call of ours runs a support function.
- *	  That loads the library, checks for forgotten layouts, and marks the plan.
- *
- * 2. The planner then calls our hook for each table.  Views are flattened and
- *	  constants folded by then, but the quals and the sort order are still
- *	  unread, so we can restate them in terms of the table's key.
+ * done when the planner calls our hook for each table.  Views are flattened and
+ * constants folded by then, but the conditions and the sort order are still
+ * unread, so we can restate them in terms of the table's key.
  */
 #include "postgres.h"
 
-#include "lib/ilist.h"
-#include "nodes/makefuncs.h"
-#include "nodes/supportnodes.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/plancat.h"
-#include "optimizer/planmain.h"
 #include "parser/parsetree.h"
 
 #include "base/compat.h"
-#include "checks/layout_check.h"
-#include "layout/type.h"
+#include "checks/changes.h"
+#include "checks/undated.h"
 #include "planner/hook.h"
 #include "planner/rewrites.h"
 
-/* A planning that has met a call of ours.  It lives in the planner's memory. */
-typedef struct Mark
-{
-	dlist_node link;
-	MemoryContextCallback remove;
-	const PlannerGlobal *planning;
-} Mark;
-
-static dlist_head marks = DLIST_STATIC_INIT(marks);
 static snowid_relation_hook_type previous_hook;
 
 static bool
-is_marked(const PlannerInfo *root)
+is_in_union(const PlannerInfo *root, const RelOptInfo *rel)
 {
-	dlist_iter each;
-
-	dlist_foreach(each, &marks)
-	{
-		if (dlist_container(Mark, link, each.cur)->planning == root->glob)
-			return true;
-	}
-	return false;
-}
-
-static void
-remove_mark(void *mark)
-{
-	dlist_delete(&((Mark *) mark)->link);
-}
-
-static void
-add_mark(const PlannerInfo *root)
-{
-	Mark *mark = MemoryContextAlloc(root->planner_cxt, sizeof(Mark));
-
-	*mark = (Mark){.remove = {remove_mark, mark}, .planning = root->glob};
-	MemoryContextRegisterResetCallback(root->planner_cxt, &mark->remove);
-	dlist_push_head(&marks, &mark->link);
-}
-
-/* An expression that is simplified outside a query has no root, or a dummy. */
-static void
-notice_call(const SupportRequestSimplify *request)
-{
-	PlannerInfo *root = request->root;
-
-	if (root == NULL || root->parse == NULL || root->planner_cxt == NULL)
-		return;
-	if (!is_marked(root))
-		add_mark(root);
-	record_plan_function_dependency(root, request->fcall->funcid);
-	snowid_check_layouts(root);
-}
-
-PG_FUNCTION_INFO_V1(snowid_reader_support);
-Datum
-snowid_reader_support(PG_FUNCTION_ARGS)
-{
-	Node *request = (Node *) PG_GETARG_POINTER(0);
-
-	if (IsA(request, SupportRequestSimplify))
-		notice_call((SupportRequestSimplify *) request);
-	PG_RETURN_POINTER(NULL);
-}
-
-/*
- * snowid_min() of a constant is folded without a word to its support function,
- * but its default argument is simplified first.
- */
-PG_FUNCTION_INFO_V1(snowid_omitted_layout_support);
-Datum
-snowid_omitted_layout_support(PG_FUNCTION_ARGS)
-{
-	SupportRequestSimplify *request =
-		(SupportRequestSimplify *) PG_GETARG_POINTER(0);
-
-	if (!IsA(request, SupportRequestSimplify))
-		PG_RETURN_POINTER(NULL);
-	notice_call(request);
-	PG_RETURN_POINTER(makeConst(request->fcall->funcresulttype, -1, InvalidOid,
-								sizeof(SnowidLayout),
-								PointerGetDatum(snowid_default_layout()), false,
-								false));
+	return rel->reloptkind == RELOPT_OTHER_MEMBER_REL &&
+		   !OidIsValid(root->append_rel_array[rel->relid]->parent_reloid);
 }
 
 /*
@@ -122,16 +37,27 @@ static void
 rewrite_for(PlannerInfo *root, const RelOptInfo *rel)
 {
 	SnowidTarget target = {root, rel->relid};
-
-	if (rel->reloptkind != RELOPT_BASEREL || rel->rtekind != RTE_RELATION)
-		return;
-	target.table = planner_rt_fetch(rel->relid, root)->relid;
-	if (!is_marked(root) && !snowid_may_generate_time(target.table))
-		return;
+	SnowidStatement *statement = snowid_find_statement(root);
 
 	/* CREATE INDEX and CLUSTER plan a scan without a real query. */
-	if (root->parse->jointree == NULL)
+	if (rel->rtekind != RTE_RELATION || root->parse->jointree == NULL)
 		return;
+	if (statement != NULL && is_in_union(root, rel))
+		snowid_sort_undated_first(root, rel->relid);
+
+	target.table = planner_rt_fetch(rel->relid, root)->relid;
+	if (rel->reloptkind != RELOPT_BASEREL ||
+		(statement == NULL && !snowid_has_generated_column(target.table)))
+		return;
+	if (statement != NULL)
+	{
+		/* The calls may all have been in a subquery that has since been merged.
+		 */
+		if (snowid_changes_rows(root->parse))
+			snowid_check_changes(snowid_check_statement(root));
+		snowid_guard_table(statement, &target);
+		snowid_sort_undated_first(root, 0);
+	}
 
 	snowid_rewrite_comparisons(&target);
 	snowid_rewrite_ordering(&target);

@@ -12,20 +12,8 @@
 #include "utils/lsyscache.h"
 
 #include "base/functions.h"
-#include "checks/layout_check.h"
+#include "checks/layouts.h"
 #include "planner/key_time.h"
-
-/* The column of the target that an expression is, or NULL. */
-Var *
-snowid_target_column(const SnowidTarget *target, Expr *expression)
-{
-	Var *column = (Var *) snowid_strip_relabel(expression);
-
-	return IsA(column, Var) && column->varno == target->index &&
-				   column->varlevelsup == 0 && column->varattno > 0
-			   ? column
-			   : NULL;
-}
 
 /*
  * Whether an expression may be copied, and evaluated once for many rows of the
@@ -40,22 +28,6 @@ snowid_is_row_independent(const SnowidTarget *target, Expr *expression)
 		   (!bms_is_member((int) target->index,
 						   pull_varnos(target->root, node)) &&
 			!contain_volatile_functions(node) && !contain_subplans(node));
-}
-
-/* The copy keeps what outer joins have marked on the Var. */
-static Expr *
-sibling_key(const SnowidTarget *target, const Var *time, AttrNumber number)
-{
-	Var *key = copyObjectImpl(time);
-
-	key->varnosyn = target->index;
-	key->varattno = key->varattnosyn = number;
-	get_atttypetypmodcoll(target->table, number, &key->vartype, &key->vartypmod,
-						  &key->varcollid);
-	if (key->vartype == INT8OID)
-		return (Expr *) key;
-	return (Expr *) makeRelabelType((Expr *) key, INT8OID, -1, InvalidOid,
-									COERCE_IMPLICIT_CAST);
 }
 
 static bool
@@ -73,7 +45,9 @@ match_generated_time(const SnowidTarget *target, const Var *column,
 	if (time->column->time_layout_omitted)
 		snowid_check_generated_time(target->root, time->column);
 	snowid_plan_depends_on(target->root, time->column);
-	time->key = sibling_key(target, column, time->column->time_of);
+	time->key =
+		snowid_key_beside(column, (SnowidColumnId){target->table,
+												   time->column->time_of});
 	time->layout = (Expr *) time->column->time_layout;
 	return true;
 }
@@ -85,17 +59,18 @@ snowid_match_key_time(const SnowidTarget *target, Expr *expression,
 	Var *column = snowid_target_column(target, expression);
 	FuncExpr *call;
 
+	time->may_be_null = false;
 	if (column != NULL)
 		return match_generated_time(target, column, time);
 
-	call = snowid_time_call(expression);
+	call = snowid_time_call(expression, &time->may_be_null);
 	if (call == NULL)
 		return false;
 	time->key = linitial(call->args);
 	time->layout = lsecond(call->args);
 	column = snowid_target_column(target, time->key);
 	if (column == NULL || !snowid_is_row_independent(target, time->layout) ||
-		!snowid_may_execute(call->funcid))
+		!snowid_may_execute(target->root, call->funcid))
 		return false;
 
 	time->column = snowid_describe_column(target->table, column->varattno);

@@ -7,14 +7,6 @@
 
 #include "columns/columns.h"
 
-/* The table, in a query's range table, whose turn it is to be rewritten. */
-typedef struct SnowidTarget
-{
-	PlannerInfo *root;
-	Index index;
-	Oid table;
-} SnowidTarget;
-
 /* An expression that equals snowid_time(key, layout). */
 typedef struct SnowidKeyTime
 {
@@ -23,9 +15,9 @@ typedef struct SnowidKeyTime
 
 	/* The column that the expression names: the key, or a generated time. */
 	SnowidColumn *column;
+	bool may_be_null; /* it is NULL for a key without a time */
 } SnowidKeyTime;
 
-extern Var *snowid_target_column(const SnowidTarget *target, Expr *expression);
 extern bool snowid_is_row_independent(const SnowidTarget *target,
 									  Expr *expression);
 extern bool snowid_match_key_time(const SnowidTarget *target, Expr *expression,

@@ -74,14 +74,7 @@ key_entry(PlannerInfo *root, Expr *key)
 			return entry;
 	}
 
-	entry =
-		makeTargetEntry(copyObjectImpl(key),
-						(AttrNumber) (list_length(root->processed_tlist) + 1),
-						NULL, true);
-	if (root->parse->targetList != root->processed_tlist)
-		root->parse->targetList = lappend(root->parse->targetList, entry);
-	root->processed_tlist = lappend(root->processed_tlist, entry);
-	return entry;
+	return snowid_add_hidden_output(root, copyObjectImpl(key));
 }
 
 void
@@ -104,7 +97,7 @@ snowid_rewrite_ordering(const SnowidTarget *target)
 		if (!OidIsValid(direction) ||
 			!snowid_match_key_time(target, sorted_expression(query, sort),
 								   &time) ||
-			contain_var_clause((Node *) time.layout) ||
+			time.may_be_null || contain_var_clause((Node *) time.layout) ||
 			snowid_query_can_use(target, time.column->paths_to_time))
 			continue;
 

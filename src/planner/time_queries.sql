@@ -1,23 +1,6 @@
 -- Planning queries on a key's time; see hook.c.
 
-CREATE OR REPLACE FUNCTION snowid_internal.reader_support(internal) RETURNS internal
-    AS 'MODULE_PATHNAME', 'snowid_reader_support' LANGUAGE c STRICT;
-COMMENT ON FUNCTION snowid_internal.reader_support IS 'planner support for functions that read an ID';
-
-ALTER FUNCTION snowid_time(bigint, snowid_layout) SUPPORT snowid_internal.reader_support;
-ALTER FUNCTION snowid_worker(bigint, snowid_layout) SUPPORT snowid_internal.reader_support;
-ALTER FUNCTION snowid_decode(bigint, snowid_layout) SUPPORT snowid_internal.reader_support;
-ALTER FUNCTION snowid_to_uuid(bigint, snowid_layout) SUPPORT snowid_internal.reader_support;
-ALTER FUNCTION snowid_between(bigint, timestamptz, timestamptz, snowid_layout)
-    SUPPORT snowid_internal.reader_support;
-
-CREATE OR REPLACE FUNCTION snowid_internal.omitted_layout_support(internal) RETURNS internal
-    AS 'MODULE_PATHNAME', 'snowid_omitted_layout_support' LANGUAGE c STRICT;
-COMMENT ON FUNCTION snowid_internal.omitted_layout_support IS 'planner support for omitted_layout';
-
-ALTER FUNCTION snowid_internal.omitted_layout() SUPPORT snowid_internal.omitted_layout_support;
-
--- The rest is what rewritten queries call.  Citus sends those to its workers as SQL.
+-- This is what rewritten queries call.  Citus sends those to its workers as SQL.
 
 CREATE OR REPLACE FUNCTION snowid_internal.date_instant(date) RETURNS timestamptz
     AS 'MODULE_PATHNAME', 'snowid_date_instant' LANGUAGE c STABLE STRICT PARALLEL SAFE;
@@ -40,10 +23,6 @@ CREATE OR REPLACE FUNCTION snowid_internal.calendar_last_id(
     AS 'MODULE_PATHNAME', 'snowid_calendar_last_id' LANGUAGE c STABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION snowid_internal.calendar_last_id IS
     'an upper bound on IDs whose date, or the like, is before a value';
-
-CREATE OR REPLACE FUNCTION snowid_internal.is_steady_support(internal) RETURNS internal
-    AS 'MODULE_PATHNAME', 'snowid_is_steady_support' LANGUAGE c STRICT;
-COMMENT ON FUNCTION snowid_internal.is_steady_support IS 'planner support for is_steady';
 
 CREATE OR REPLACE FUNCTION snowid_internal.is_steady(id bigint, layout snowid_layout, zone text)
     RETURNS boolean

@@ -243,7 +243,7 @@ sub statement
 		my $change = pick('DELETE FROM <table> a', 'UPDATE <table> a SET k = 7');
 
 		return
-			"WITH changed AS ($change WHERE "
+			"WITH changed AS ($change WHERE a.id >= first_dated() AND "
 		  . condition('a')
 		  . ' RETURNING a.n) '
 		  . summary_of('SELECT n FROM changed ORDER BY 1');

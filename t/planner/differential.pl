@@ -79,7 +79,8 @@ sub on_key
 	my $argument =
 	  $layout eq 'default' && chance(0.5) ? '' : ", '$layout'" . pick('', '', '::text');
 
-	$argument = ", (SELECT '$layout'::snowid_layout)" if chance(0.03) && $query !~ /GROUP|DISTINCT/;
+	$argument = ", (SELECT '$layout'::snowid_layout)"
+	  if chance(0.03) && $query !~ /GROUP|DISTINCT|changed/;
 
 	my $time = pick(
 		'%s.created_at',

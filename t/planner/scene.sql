@@ -15,8 +15,11 @@ CREATE FUNCTION next_change(start timestamptz, step interval, steps int) RETURNS
     RETURN coalesce((SELECT min(t) FROM generate_series(start, start + steps * step, step) t
                      WHERE extract(timezone FROM t + step) <> extract(timezone FROM t)), start);
 
--- The layout's span, short of times that overflow in some zones.
-SELECT snowid_time(0, :'layout') AS first,
+CREATE FUNCTION first_dated() RETURNS bigint RETURN snowid_internal.first_dated_id(:'layout');
+
+-- The layout's span, short of times that overflow in some zones.  Queries may leave the default
+-- layout out, and would then find no time in its first keys.
+SELECT snowid_time(CASE :'layout' WHEN 'default' THEN first_dated() ELSE 0 END, :'layout') AS first,
        least(snowid_time(snowid_internal.last_id('infinity', true, :'layout'), :'layout'),
              '294276-12-23Z') AS last \gset
 SELECT next_change(next_change(next_change(

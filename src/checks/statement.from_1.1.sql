@@ -1,0 +1,1 @@
+DROP FUNCTION snowid_internal.omitted_layout_support;
