@@ -67,6 +67,10 @@ _PG_init(void)
 		&snowid_activity_part};
 
 	snowid_was_preloaded = debug_query_string == NULL;
+	DefineCustomBoolVariable("snowid.enable_rewrite",
+							 "Lets queries on a key's time or public ID use the key.",
+							 NULL, &snowid_enable_rewrite, true, PGC_USERSET,
+							 GUC_EXPLAIN, NULL, NULL, NULL);
 	snowid_define_settings();
 	snowid_define_shared(parts, lengthof(parts));
 	snowid_watch_transactions();

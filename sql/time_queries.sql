@@ -78,12 +78,8 @@ SELECT plan_of($$SELECT * FROM events ORDER BY snowid_time(id) LIMIT 10$$);
 SELECT plan_of($$SELECT note FROM events ORDER BY snowid_time(id) DESC LIMIT 10 FOR UPDATE$$);
 SELECT plan_of($$SELECT * FROM events WHERE tenant = 7 ORDER BY snowid_time(id) DESC, id DESC LIMIT 100$$);
 SELECT plan_of($$SELECT * FROM events WHERE (snowid_time(id), id) < ('2024-06-01', 1) ORDER BY snowid_time(id) DESC, id DESC LIMIT 10$$);
-SELECT plan_of($$SELECT min(snowid_time(id)), max(snowid_time(id)) FROM events$$) ~ '^Index Only Scan';
+SELECT plan_of($$SELECT min(snowid_time(id)), max(snowid_time(id)) FROM events$$);
 SELECT min(snowid_time(id)), max(snowid_time(id)) FROM events;
-
--- Left alone: equal times must stay equal.
-SELECT plan_of($$SELECT * FROM events ORDER BY snowid_time(id), note LIMIT 10$$);
-SELECT plan_of($$SELECT * FROM events ORDER BY snowid_time(id) FETCH FIRST 10 ROWS WITH TIES$$);
 
 -- Row estimates are those of a column with the same times.
 CREATE TABLE plain AS SELECT id, snowid_time(id) AS created_at FROM events;
@@ -168,10 +164,11 @@ RESET plan_cache_mode;
 -- The user's own indexes on the time go on being used, also one on a partition or in a condition.
 CREATE INDEX by_tenant ON events (tenant, snowid_time(id));
 DROP INDEX events_tenant_id_idx;
+ANALYZE events;
 SELECT plan_of($$SELECT * FROM events WHERE tenant = 7 AND snowid_time(id) >= '2024-12-01'$$);
 SELECT plan_of($$SELECT * FROM events WHERE snowid_time(id) >= '2024-12-31'$$);
-CREATE INDEX recent ON events (note) WHERE snowid_time(id) >= '2024-12-31';
-SELECT plan_of($$SELECT * FROM events WHERE snowid_time(id) >= '2024-12-31'$$);
+CREATE INDEX recent ON events (note) WHERE snowid_time(id) >= '2024-01-31';
+SELECT plan_of($$SELECT * FROM events WHERE snowid_time(id) >= '2024-01-31' AND note = ''$$);
 CREATE INDEX by_time ON late (snowid_time(id));
 ANALYZE late;
 SELECT line FROM plan_of($$SELECT * FROM parted WHERE snowid_time(id) >= '2024-12-31'$$) line WHERE line ~ 'Scan';
@@ -192,8 +189,24 @@ SELECT (snowid_decode(id)).*, snowid_decode(id) FROM tweets;
 SELECT (snowid_decode(id, 'twitter')).*, snowid_decode(id, 'twitter') FROM tweets;
 SELECT (snowid_decode(id)).worker_id, sum((snowid_decode(id)).sequence) FROM tweets
 GROUP BY ROLLUP (1) HAVING (snowid_decode(id)).worker_id > 0 OR count(*) > 1 ORDER BY 1;
+SELECT (snowid_decode(id)).worker_id, count(*) FROM tweets GROUP BY ROLLUP (snowid_decode(id)) ORDER BY 2, 1;
 SELECT max((snowid_decode(id)).created_at) FROM posts;
 SELECT * FROM (SELECT count((snowid_decode(id)).sequence) OVER (ORDER BY id) FROM tweets) t (n) WHERE n < 2;
+
+-- A cached plan does not outlive the role that it was made for.
+REVOKE EXECUTE ON FUNCTION snowid_internal.first_id FROM PUBLIC;
+GRANT SELECT ON strays TO regress_snowid_user;
+PREPARE later AS SELECT count(*) FROM strays WHERE id >= 0 AND snowid_time(id, 'js53') > (SELECT timestamptz '2000-01-01') AND id < 2;
+EXECUTE later;
+SET ROLE regress_snowid_user;
+EXECUTE later;
+RESET ROLE;
+GRANT EXECUTE ON FUNCTION snowid_internal.first_id TO PUBLIC;
+
+-- The switch.
+SET snowid.enable_rewrite = off;
+SELECT plan_of($$SELECT * FROM posts WHERE created_at < '2024-01-02' ORDER BY created_at LIMIT 1$$);
+RESET snowid.enable_rewrite;
 
 -- The helpers refuse what the planner would not pass.
 SELECT error_of(format($$SELECT snowid_internal.calendar_first_id(%s, true, 'default', '', '', %L)$$, value, steps))

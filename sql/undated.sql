@@ -107,6 +107,13 @@ SELECT n, rank() OVER (ORDER BY created_at DESC) FROM dated WHERE n IN (1, 9) OR
 SELECT snowid_time(id) FROM parted ORDER BY 1 DESC OFFSET 5 LIMIT 2;
 SELECT t FROM (SELECT snowid_time(id) FROM early UNION ALL SELECT snowid_time(id) FROM late) u (t) ORDER BY t DESC OFFSET 5 LIMIT 2;
 SELECT snowid_time(id) FROM (TABLE early UNION ALL TABLE late) u ORDER BY 1 DESC OFFSET 5 LIMIT 2;
+CREATE VIEW united (t) AS SELECT snowid_time(id) FROM early UNION ALL SELECT snowid_time(id) FROM late;
+SELECT t, t::date AS day FROM united WHERE t < '2020-01-01' OR t IS NULL ORDER BY t LIMIT 1;
+SELECT t FROM united WHERE t < '2020-01-01' ORDER BY t LIMIT 1;
+SELECT t FROM united, (VALUES (timestamptz '2020-01-01'), (NULL)) v (cutoff) WHERE t < cutoff ORDER BY t LIMIT 1;
+SELECT DISTINCT snowid_time(id) FROM unnest('{1, 5000000, 1000000000000}'::bigint[]) id;
+CREATE TABLE scattered AS SELECT unnest('{1, 5000000, 1000000000000}'::bigint[]) AS id;
+SELECT snowid_time(id), count(*) FROM scattered GROUP BY 1 ORDER BY 1;
 
 -- Nor for a js53 ID that the check of layouts cannot trace.
 CREATE TABLE likes (id bigint DEFAULT snowid_next('js53'), seen timestamptz);

@@ -237,6 +237,21 @@ snowid_guard_merge_actions(Query *query, List *guards)
 #define snowid_guard_merge_actions(query, guards) false
 #endif
 
+#if PG_VERSION_NUM >= 160000
+#define snowid_make_restriction(root, clause, level)                           \
+	make_restrictinfo(root, clause, true, false, false, false, level, NULL,    \
+					  NULL, NULL)
+
+/* A strict expression is NULL by itself wherever its placeholder would be. */
+#define snowid_unwrap_placeholder(placeholder)                                 \
+	add_nulling_relids((Node *) (placeholder)->phexpr, (placeholder)->phrels,  \
+					   (placeholder)->phnullingrels)
+#else
+#define snowid_make_restriction(root, clause, level)                           \
+	make_restrictinfo(root, clause, true, false, false, level, NULL, NULL, NULL)
+#define snowid_unwrap_placeholder(placeholder) ((placeholder)->phexpr)
+#endif
+
 /* Minor releases before November 2024 lack it. */
 #ifndef GUC_ALLOW_IN_PARALLEL
 #define GUC_ALLOW_IN_PARALLEL 0

@@ -13,12 +13,15 @@
 #include "catalog/pg_collation.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
 #include "utils/catcache.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
+#include "utils/typcache.h"
 
 #include "base/compat.h"
 #include "base/functions.h"
@@ -197,6 +200,19 @@ snowid_make_call(Oid function, List *arguments)
 	return (Expr *) makeFuncExpr(function, get_func_rettype(function),
 								 arguments, InvalidOid, InvalidOid,
 								 COERCE_EXPLICIT_CALL);
+}
+
+/* For a type without collations. */
+Expr *
+snowid_equality(Expr *left, Expr *right)
+{
+	Oid comparer =
+		lookup_type_cache(exprType((Node *) left), TYPECACHE_EQ_OPR)->eq_opr;
+	Expr *clause = make_opclause(comparer, BOOLOID, false, left, right,
+								 InvalidOid, InvalidOid);
+
+	set_opfuncid((OpExpr *) clause);
+	return clause;
 }
 
 /*

@@ -24,6 +24,7 @@ extern Expr *snowid_text_constant(const char *value);
 extern Expr *snowid_bigint_constant(int64 value);
 extern Expr *snowid_time_constant(TimestampTz value);
 extern Expr *snowid_make_call(Oid function, List *arguments);
+extern Expr *snowid_equality(Expr *left, Expr *right);
 extern Expr *snowid_fold_call(Expr *expression);
 
 /* Looks through a domain. */

@@ -145,6 +145,7 @@ read_condition(const Walk *walk, Node *condition)
 	List *calls = NIL;
 	List *keyed = NIL;
 	List *others = NIL;
+	bool only_reads = inputs.read != NIL;
 	ListCell *cell;
 
 	foreach (cell, inputs.calls)
@@ -153,7 +154,10 @@ read_condition(const Walk *walk, Node *condition)
 
 		if (use != NULL && (use->fields & SNOWID_TIME) &&
 			use->kind != SNOWID_MAKES_CURSOR)
+		{
 			calls = lappend(calls, lfirst(cell));
+			only_reads &= snowid_reads_id(use);
+		}
 		else if (use == NULL &&
 				 lfirst_node(FuncExpr, cell)->funcid >= FirstGenbkiObjectId)
 			found.has_function = true;
@@ -174,7 +178,8 @@ read_condition(const Walk *walk, Node *condition)
 		column = snowid_describe_column(id->table, (AttrNumber) id->number);
 		if (OidIsValid(column->source.table))
 			keyed = lappend(keyed, column);
-		else if (found.has_time)
+		else if (found.has_time &&
+				 (!only_reads || list_member_ptr(inputs.read, id)))
 			others = lappend(others, column);
 	}
 

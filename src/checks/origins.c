@@ -226,6 +226,7 @@ static void
 trace(SnowidOrigins *origins, void *expression, List *queries)
 {
 	Node *node = expression;
+	int known = list_length(origins->columns);
 
 	if (node == NULL || list_member_ptr(origins->seen_outputs, node))
 		return;
@@ -255,6 +256,10 @@ trace(SnowidOrigins *origins, void *expression, List *queries)
 									  &((Inputs){origins, queries}));
 	else if (!origins->all_inputs)
 		trace(origins, passed_on(node), queries);
+
+	if (origins->all_inputs && snowid_called_function(node) != NULL)
+		origins->read =
+			list_concat(origins->read, list_copy_tail(origins->columns, known));
 }
 
 SnowidOrigins

@@ -11,6 +11,7 @@ typedef struct SnowidOrigins
 {
 	List *columns; /* of SnowidColumnId */
 	List *calls;   /* of FuncExpr */
+	List *read; /* the columns that are inputs of snowid_time() and the like */
 
 	bool all_inputs;
 	List *seen_outputs;

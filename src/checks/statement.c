@@ -144,6 +144,11 @@ snowid_reader_support(PG_FUNCTION_ARGS)
 		PG_RETURN_POINTER(NULL);
 	if (is_in_query(request))
 		notice_call(request);
+
+	/* Only a sort is to see the infinity; see undated.c. */
+	if (snowid_is_call(request->fcall, "snowid_time_or_infinity"))
+		PG_RETURN_POINTER(snowid_make_call(snowid_find_function("time_or_null"),
+										   request->fcall->args));
 	use = snowid_use_of(request->fcall);
 	if (use == NULL || !snowid_omits_layout(request->fcall, use))
 		PG_RETURN_POINTER(NULL);

@@ -133,19 +133,45 @@ value_in_member(PlannerInfo *root, const Var *column, Index member)
 			   : NULL;
 }
 
-/* A UNION ALL passes on one value for both uses, so that must be no date
- * either. */
+static Node *
+hide_infinity(Node *node, void *column)
+{
+	if (node == NULL || IsA(node, NullIfExpr) || IsA(node, Aggref) ||
+		IsA(node, WindowFunc))
+		return node;
+	return equal(node, column)
+			   ? (Node *) null_if_infinite(column)
+			   : expression_tree_mutator(node, hide_infinity, column);
+}
+
+/*
+ * A UNION ALL passes on one value for both uses, so that must be no date
+ * either. A condition on the member gets NULL again when it is simplified, but
+ * a join would not.
+ */
 static void
 sort_member(PlannerInfo *root, TargetEntry *entry, Index member)
 {
-	ListCell *cell = value_in_member(root, (Var *) entry->expr, member);
+	Var *column = (Var *) entry->expr;
+	const RelOptInfo *whole;
+	ListCell *cell = value_in_member(root, column, member);
 	Expr *sorted =
 		cell != NULL ? instead_of_null(lfirst(cell), "time_or_infinity") : NULL;
 
 	if (sorted == NULL)
 		return;
+	whole = root->simple_rel_array[column->varno];
+	if (bms_num_members(whole->attr_needed[column->varattno - whole->min_attr]) >
+		1)
+		return;
 	lfirst(cell) = sorted;
-	sort_by(root, entry, entry->expr, null_if_infinite(entry->expr));
+	sort_by(root, entry, entry->expr, entry->expr);
+	foreach (cell, root->processed_tlist)
+	{
+		entry = lfirst(cell);
+		if (entry->ressortgroupref == 0)
+			entry->expr = (Expr *) hide_infinity((Node *) entry->expr, column);
+	}
 }
 
 /* For each table of a query.  "member" is its index if it is in a UNION ALL,
@@ -153,10 +179,17 @@ sort_member(PlannerInfo *root, TargetEntry *entry, Index member)
 void
 snowid_sort_undated_first(PlannerInfo *root, Index member)
 {
+	const Query *query = root->parse;
 	ListCell *cell;
 
+	/* All such keys must then tie.  Otherwise the epoch is what an index would
+	 * have. */
+	bool has_peers = query->groupClause != NIL ||
+					 query->distinctClause != NIL || query->hasWindowFuncs ||
+					 query->limitOption == LIMIT_OPTION_WITH_TIES;
+
 	/* Grouping sets put NULL in place of the very expressions that they name. */
-	if (root->parse->groupingSets != NIL)
+	if (query->groupingSets != NIL)
 		return;
 	foreach (cell, root->processed_tlist)
 	{
@@ -165,7 +198,8 @@ snowid_sort_undated_first(PlannerInfo *root, Index member)
 
 		if (entry->ressortgroupref == 0)
 			continue;
-		sorted = snowid_with_epoch(entry->expr);
+		sorted = instead_of_null(entry->expr, has_peers ? "time_or_infinity"
+														: "snowid_time");
 		if (sorted != NULL)
 			sort_by(root, entry, sorted, entry->expr);
 		else if (member != 0)

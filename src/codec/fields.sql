@@ -36,7 +36,8 @@ CREATE FUNCTION snowid_internal.time_or_null(id bigint, layout snowid_layout) RE
 COMMENT ON FUNCTION snowid_internal.time_or_null IS 'snowid_time, or NULL for a key that has no time';
 
 CREATE FUNCTION snowid_internal.time_or_infinity(id bigint, layout snowid_layout) RETURNS timestamptz
-    AS 'MODULE_PATHNAME', 'snowid_time_or_infinity' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME', 'snowid_time_or_infinity' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
+    SUPPORT snowid_internal.reader_support;
 COMMENT ON FUNCTION snowid_internal.time_or_infinity IS 'snowid_time, or -infinity for a key that has no time';
 
 -- With snowid_time and snowid_worker, what the planner turns (snowid_decode(id)).* into.

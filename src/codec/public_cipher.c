@@ -59,30 +59,22 @@ require_openssl(bool succeeded)
 			errhint("The server's OpenSSL configuration must allow AES-128-ECB and SHA-256."));
 }
 
-static void
-reject_prefix(const char *detail)
-{
-	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("invalid prefix for a public ID"),
-			errdetail_internal("%s", detail),
-			errhint("A prefix has up to %d of a-z, 0-9 and \"_\", such as 'ord'.",
-					MAX_PREFIX_LENGTH));
-}
-
-static void
-check_prefix(const char *prefix, int length)
+/* NULL if there is nothing wrong with it. */
+const char *
+snowid_prefix_fault(const char *prefix, int length)
 {
 	for (int i = 0; i < length; i++)
 	{
 		char c = prefix[i];
 
 		if (i == MAX_PREFIX_LENGTH)
-			reject_prefix("It is too long.");
+			return "It is too long.";
 		if (c >= 'A' && c <= 'Z')
-			reject_prefix(psprintf("Character %d is in upper case.", i + 1));
+			return psprintf("Character %d is in upper case.", i + 1);
 		if (!(c >= 'a' && c <= 'z') && !(c >= '0' && c <= '9') && c != '_')
-			reject_prefix(psprintf("Character %d is not allowed.", i + 1));
+			return psprintf("Character %d is not allowed.", i + 1);
 	}
+	return NULL;
 }
 
 static inline bool
@@ -99,8 +91,14 @@ prepare(PublicCipher *cipher, const uint64 *key, const char *prefix, int length,
 {
 	const EVP_CIPHER *algorithm = cipher->ready ? NULL : EVP_aes_128_ecb();
 	bool same_prefix = has_prefix(cipher, prefix, length);
+	const char *fault = snowid_prefix_fault(prefix, length);
 
-	check_prefix(prefix, length);
+	if (fault != NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("invalid prefix for a public ID"),
+				errdetail_internal("%s", fault),
+				errhint("A prefix has up to %d of a-z, 0-9 and \"_\", such as 'ord'.",
+						MAX_PREFIX_LENGTH));
 	cipher->ready = false;
 
 	if (!same_prefix)

@@ -21,6 +21,7 @@ typedef union CipherBlock
 } CipherBlock;
 
 /* Raises an error for a bad prefix.  The result lasts until the next call. */
+extern const char *snowid_prefix_fault(const char *prefix, int length);
 extern const PublicCipher *
 snowid_public_cipher(const pg_uuid_t *key, const text *prefix, bool encrypts);
 

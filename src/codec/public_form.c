@@ -7,8 +7,10 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "fmgr.h"
 #include "port/pg_bswap.h"
+#include "utils/array.h"
 
 #include "base/compat.h"
 #include "codec/digits.h"
@@ -184,26 +186,75 @@ snowid_to_public(PG_FUNCTION_ARGS)
 	PG_RETURN_TEXT_P(token);
 }
 
-PG_FUNCTION_INFO_V1(snowid_from_public);
-Datum
-snowid_from_public(PG_FUNCTION_ARGS)
+/* The call's second and third arguments are the key and the prefix. */
+static pg_attribute_always_inline bool
+read_token(FunctionCallInfo fcinfo, const char *token, size_t length, int64 *id)
 {
-	const text *input = fetch_token(PG_GETARG_DATUM(0));
 	const text *prefix = PG_GETARG_TEXT_PP(2);
 	const PublicCipher *cipher =
 		snowid_public_cipher(PG_GETARG_UUID_P(1), prefix, false);
 	size_t head = head_length(prefix);
-	const char *token;
 	CipherBlock block;
+
+	return length == head + BLOCK_DIGITS &&
+		   (head == 0 || (memcmp(token, VARDATA_ANY(prefix), head - 1) == 0 &&
+						  token[head - 1] == '_')) &&
+		   read_block(token + head, &block) &&
+		   snowid_decrypt_id(cipher, &block, id);
+}
+
+PG_FUNCTION_INFO_V1(snowid_from_public);
+Datum
+snowid_from_public(PG_FUNCTION_ARGS)
+{
+	const char *token;
+	size_t length = trimmed(fetch_token(PG_GETARG_DATUM(0)), &token);
 	int64 id;
 
-	if (trimmed(input, &token) != head + BLOCK_DIGITS)
-		PG_RETURN_NULL();
-	if (head > 0 && (memcmp(token, VARDATA_ANY(prefix), head - 1) != 0 ||
-					 token[head - 1] != '_'))
-		PG_RETURN_NULL();
-	if (!read_block(token + head, &block) ||
-		!snowid_decrypt_id(cipher, &block, &id))
+	if (!read_token(fcinfo, token, length, &id))
 		PG_RETURN_NULL();
 	PG_RETURN_INT64(id);
+}
+
+static bool
+read_untrimmed(FunctionCallInfo fcinfo, Datum datum, int64 *id)
+{
+	const text *token = fetch_token(datum);
+	const text *prefix = PG_GETARG_TEXT_PP(2);
+
+	return snowid_prefix_fault(VARDATA_ANY(prefix),
+							   (int) VARSIZE_ANY_EXHDR(prefix)) == NULL &&
+		   read_token(fcinfo, VARDATA_ANY(token), VARSIZE_ANY_EXHDR(token), id);
+}
+
+PG_FUNCTION_INFO_V1(snowid_token_id);
+Datum
+snowid_token_id(PG_FUNCTION_ARGS)
+{
+	int64 id;
+
+	if (!read_untrimmed(fcinfo, PG_GETARG_DATUM(0), &id))
+		PG_RETURN_NULL();
+	PG_RETURN_INT64(id);
+}
+
+PG_FUNCTION_INFO_V1(snowid_token_ids);
+Datum
+snowid_token_ids(PG_FUNCTION_ARGS)
+{
+	ArrayIterator tokens =
+		array_create_iterator(PG_GETARG_ARRAYTYPE_P(0), 0, NULL);
+	ArrayBuildState *ids =
+		initArrayResult(INT8OID, CurrentMemoryContext, false);
+	Datum token;
+	bool is_null;
+	int64 id;
+
+	while (array_iterate(tokens, &token, &is_null))
+	{
+		if (!is_null && read_untrimmed(fcinfo, token, &id))
+			accumArrayResult(ids, Int64GetDatum(id), false, INT8OID,
+							 CurrentMemoryContext);
+	}
+	PG_RETURN_DATUM(makeArrayResult(ids, CurrentMemoryContext));
 }

@@ -36,15 +36,15 @@ CREATE OR REPLACE FUNCTION snowid_between(
 COMMENT ON FUNCTION snowid_between(bigint, timestamptz, timestamptz, snowid_layout) IS
     'whether an ID''s time is in [from_ts, to_ts); uses indexes and prunes partitions';
 
--- What the planner turns a comparison of snowid_time into.
+-- What the planner turns a comparison of snowid_time into.  No argument makes them fail.
 CREATE OR REPLACE FUNCTION snowid_internal.first_id(ts timestamptz, inclusive boolean, layout snowid_layout)
     RETURNS bigint
-    AS 'MODULE_PATHNAME', 'snowid_first_id' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME', 'snowid_first_id' LANGUAGE c IMMUTABLE LEAKPROOF STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION snowid_internal.first_id IS 'the least ID whose time is after ts, if any';
 
 CREATE OR REPLACE FUNCTION snowid_internal.last_id(ts timestamptz, inclusive boolean, layout snowid_layout)
     RETURNS bigint
-    AS 'MODULE_PATHNAME', 'snowid_last_id' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME', 'snowid_last_id' LANGUAGE c IMMUTABLE LEAKPROOF STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION snowid_internal.last_id IS 'the greatest ID whose time is before ts, if any';
 
 CREATE FUNCTION snowid_internal.first_dated_id(layout snowid_layout) RETURNS bigint

@@ -34,8 +34,6 @@ copy_column(const SnowidColumn *column)
 
 	*copy = *column;
 	copy->time_layout = copyObjectImpl(column->time_layout);
-	copy->paths_to_time = bms_copy(column->paths_to_time);
-	copy->paths_to_calendar = bms_copy(column->paths_to_calendar);
 	copy->tables = list_copy(column->tables);
 	copy->domains = list_copy(column->domains);
 	return copy;

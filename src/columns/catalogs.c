@@ -171,27 +171,26 @@ snowid_referenced_columns(SnowidColumnId column)
 	return referenced;
 }
 
-/* A zero among the columns stands for the next of the expressions. */
-static SnowidAccessPath *
-make_path(const int16 *columns, int count, List *expressions, Node *condition)
+/* A zero among the columns stands for an expression. */
+static List *
+as_vars(const int16 *columns, int count)
 {
-	SnowidAccessPath *path = palloc0(sizeof(SnowidAccessPath));
+	List *vars = NIL;
 
-	for (int i = 0, used = 0; i < count; i++)
-		path->keys =
-			lappend(path->keys, columns[i] == 0
-									? list_nth(expressions, used++)
-									: makeVar(1, columns[i], InvalidOid, -1,
-											  InvalidOid, 0));
-	path->condition = condition;
-	return path;
+	for (int i = 0; i < count; i++)
+		vars = lappend(vars,
+					   makeVar(1, columns[i], InvalidOid, -1, InvalidOid, 0));
+	return vars;
 }
 
-/* A list of SnowidAccessPath.  Its Vars are good only for their numbers. */
+/*
+ * The keys and conditions of a table's indexes, and its partition key, in
+ * nested lists.  The Vars are good only for their numbers.
+ */
 List *
-snowid_access_paths(Oid table, bool with_constraints)
+snowid_indexed_expressions(Oid table, bool with_constraints)
 {
-	List *paths = NIL;
+	List *found = NIL;
 	CatalogScan rows;
 	Form_pg_index index;
 	Form_pg_partitioned_table partitioned;
@@ -200,32 +199,30 @@ snowid_access_paths(Oid table, bool with_constraints)
 	rows = begin_scan(IndexRelationId, IndexIndrelidIndexId,
 					  Anum_pg_index_indrelid, table);
 	while ((index = next_row(&rows)) != NULL)
-		paths =
-			lappend(paths, make_path(index->indkey.values, index->indnkeyatts,
-									 tree_at(&rows, Anum_pg_index_indexprs),
-									 tree_at(&rows, Anum_pg_index_indpred)));
+		found =
+			lappend(found, list_make3(as_vars(index->indkey.values,
+											  index->indnkeyatts),
+									  tree_at(&rows, Anum_pg_index_indexprs),
+									  tree_at(&rows, Anum_pg_index_indpred)));
 
 	rows = begin_scan(PartitionedRelationId, PartitionedRelidIndexId,
 					  Anum_pg_partitioned_table_partrelid, table);
 	while ((partitioned = next_row(&rows)) != NULL)
-		paths = lappend(paths,
-						make_path(partitioned->partattrs.values,
-								  partitioned->partnatts,
-								  tree_at(&rows,
-										  Anum_pg_partitioned_table_partexprs),
-								  NULL));
+		found =
+			lappend(found,
+					list_make2(as_vars(partitioned->partattrs.values,
+									   partitioned->partnatts),
+							   tree_at(&rows,
+									   Anum_pg_partitioned_table_partexprs)));
 
 	if (!with_constraints)
-		return paths;
+		return found;
 	rows = begin_constraint_scan(table);
 	while ((constraint = next_row(&rows)) != NULL)
 	{
 		if (constraint->contype == CONSTRAINT_CHECK &&
 			constraint->coninhcount == 0)
-			paths =
-				lappend(paths,
-						make_path(NULL, 0, NIL,
-								  tree_at(&rows, Anum_pg_constraint_conbin)));
+			found = lappend(found, tree_at(&rows, Anum_pg_constraint_conbin));
 	}
-	return paths;
+	return found;
 }

@@ -19,14 +19,6 @@ extern FormData_pg_attribute snowid_attribute(SnowidColumnId column);
 extern char *snowid_column_name(SnowidColumnId column);
 extern Expr *snowid_column_default(SnowidColumnId column);
 extern List *snowid_referenced_columns(SnowidColumnId column);
-
-/* An index, a partition key or a constraint, which may serve a query. */
-typedef struct SnowidAccessPath
-{
-	List *keys;		 /* columns and expressions, in order */
-	Node *condition; /* what all of its rows satisfy */
-} SnowidAccessPath;
-
-extern List *snowid_access_paths(Oid table, bool with_constraints);
+extern List *snowid_indexed_expressions(Oid table, bool with_constraints);
 
 #endif

@@ -10,9 +10,6 @@
 #include "columns/target.h"
 #include "layout/layout.h"
 
-/* Among the columns that lead a path to the time: the path needs none. */
-#define SNOWID_TIME_LEADS 0
-
 /* All of this covers the table's partitions and children too. */
 typedef struct SnowidColumn
 {
@@ -28,16 +25,11 @@ typedef struct SnowidColumn
 	Const *time_layout;
 	bool time_layout_omitted;
 
-	/*
-	 * The first columns of the indexes, and the like, that have the time itself
-	 * or something computed from it, such as its date.
-	 */
-	Bitmapset *paths_to_time;
-	Bitmapset *paths_to_calendar;
-
-	bool indexed;		/* any such path uses this column */
-	bool index_decodes; /* and calls snowid_decode() on it */
+	bool indexed; /* an index, a partition key or the like uses this column */
+	bool time_indexed;	/* one uses its time */
+	bool index_decodes; /* one calls snowid_decode() on it */
 	bool foreign;		/* a foreign table holds some of the rows */
+	bool has_children;
 
 	/* What all that was read from. */
 	List *tables;

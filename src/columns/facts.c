@@ -192,15 +192,10 @@ generates_alike(const SnowidColumn *column, Oid child)
 		   equal(in_child.time_layout, column->time_layout);
 }
 
-/* What an expression does with one column of its table. */
 typedef struct ColumnUse
 {
-	int number;
-	bool is_generated_time;
-
-	bool reads;
-	bool decodes;
-	Node *time; /* a part that is the column's time */
+	SnowidColumn *column;
+	int number; /* in the table at hand */
 } ColumnUse;
 
 static bool
@@ -211,76 +206,26 @@ is_column(Expr *expression, int number)
 }
 
 static bool
-find_use(Node *node, void *context)
+note_uses(Node *node, void *context)
 {
 	ColumnUse *use = context;
+	SnowidColumn *column = use->column;
 	FuncExpr *call;
 
 	if (node == NULL)
 		return false;
 	if (is_column((Expr *) node, use->number))
 	{
-		use->reads = true;
-		if (use->is_generated_time)
-			use->time = node;
+		column->indexed = true;
+		column->time_indexed |= column->time_of != InvalidAttrNumber;
 	}
-
 	call = snowid_time_call((Expr *) node, NULL);
-	if (call != NULL && is_column(snowid_argument(call, 0), use->number))
-		use->time = node;
-	if (snowid_is_call(node, "snowid_decode"))
-		use->decodes = true;
-	return expression_tree_walker(node, find_use, context);
-}
-
-/*
- * Notes a key of an access path, or with "leader" SNOWID_TIME_LEADS and
- * "is_condition" its condition, which a query on either form may imply.
- */
-static void
-note_use(SnowidColumn *column, SnowidColumnId in_table, Node *expression,
-		 int leader, bool is_condition)
-{
-	ColumnUse use = {in_table.number, column->time_of != InvalidAttrNumber};
-
-	find_use(expression, &use);
-	column->indexed |= use.reads;
-	column->index_decodes |= use.reads && use.decodes;
-	if (use.time == NULL)
-		return;
-	if (is_condition || use.time == expression)
-		column->paths_to_time = bms_add_member(column->paths_to_time, leader);
-	if (is_condition || use.time != expression)
-		column->paths_to_calendar =
-			bms_add_member(column->paths_to_calendar, leader);
-}
-
-static void
-note_access_paths(SnowidColumn *column, Oid table)
-{
-	SnowidColumnId in_table = snowid_same_column(column->id, table);
-	ListCell *path_cell;
-	ListCell *key_cell;
-
-	/* Constraints rule out children of the older kind of partitioning. */
-	foreach (path_cell, snowid_access_paths(table, table != column->id.table))
-	{
-		SnowidAccessPath *path = lfirst(path_cell);
-		int leader = SNOWID_TIME_LEADS;
-
-		note_use(column, in_table, path->condition, leader, true);
-		foreach (key_cell, path->keys)
-		{
-			Var *key = lfirst(key_cell);
-
-			note_use(column, in_table, (Node *) key, leader, false);
-			if (foreach_current_index(key_cell) == 0 && IsA(key, Var))
-				leader =
-					snowid_same_column((SnowidColumnId){table, key->varattno},
-									   column->id.table)
-						.number;
-		}
-	}
+	column->time_indexed |=
+		call != NULL && is_column(snowid_argument(call, 0), use->number);
+	column->index_decodes |=
+		snowid_is_call(node, "snowid_decode") &&
+		is_column(snowid_argument((FuncExpr *) node, 0), use->number);
+	return expression_tree_walker(node, note_uses, context);
 }
 
 /* Takes a zeroed column with its id. */
@@ -292,6 +237,7 @@ snowid_read_column(SnowidColumn *column)
 	ListCell *cell;
 
 	column->tables = list_copy(family);
+	column->has_children = list_length(family) > 1;
 	find_source(column, true);
 	read_generated_time(column);
 
@@ -300,7 +246,13 @@ snowid_read_column(SnowidColumn *column)
 		Oid table = lfirst_oid(cell);
 
 		CHECK_FOR_INTERRUPTS();
-		note_access_paths(column, table);
+
+		/* Constraints rule out children of the older kind of partitioning. */
+		note_uses((Node *) snowid_indexed_expressions(table,
+													  table !=
+														  column->id.table),
+				  &(ColumnUse){column,
+							   snowid_same_column(column->id, table).number});
 		column->foreign |= get_rel_relkind(table) == RELKIND_FOREIGN_TABLE;
 		if (column->time_of != InvalidAttrNumber)
 			generated_alike &= generates_alike(column, table);

@@ -13,6 +13,17 @@
 #include "base/functions.h"
 #include "columns/target.h"
 
+/* Whether it is a member of a UNION ALL, or a partition of one. */
+bool
+snowid_is_in_union(const PlannerInfo *root, Index index)
+{
+	const AppendRelInfo *link =
+		root->append_rel_array != NULL ? root->append_rel_array[index] : NULL;
+
+	return link != NULL && (!OidIsValid(link->parent_reloid) ||
+							snowid_is_in_union(root, link->parent_relid));
+}
+
 /* The column of the target that an expression is, or NULL. */
 Var *
 snowid_target_column(const SnowidTarget *target, Expr *expression)

@@ -16,6 +16,7 @@ typedef struct SnowidTarget
 	Oid table;
 } SnowidTarget;
 
+extern bool snowid_is_in_union(const PlannerInfo *root, Index index);
 extern Var *snowid_target_column(const SnowidTarget *target, Expr *expression);
 extern Expr *snowid_key_beside(const Var *other, SnowidColumnId key);
 extern List *snowid_conditions_on(const SnowidTarget *target);

@@ -13,7 +13,6 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/date.h"
-#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 #include "utils/typcache.h"
@@ -51,6 +50,18 @@ match_sides(const SnowidTarget *target, Expr *subject, Expr *value,
 		   is_setting_usable(target, calendar->zone);
 }
 
+/* Whether it is the target's time, or the date of that, or the like. */
+bool
+snowid_follows_key(const SnowidTarget *target, Expr *expression)
+{
+	Oid type = exprType((Node *) expression);
+
+	return snowid_is_time_type(type) &&
+		   match_sides(target, expression,
+					   (Expr *) makeNullConst(type, -1, InvalidOid),
+					   &(SnowidComparison){0});
+}
+
 /* Whether "left operator right" compares the target's time, either way round. */
 bool
 snowid_match_comparison(const SnowidTarget *target, Oid comparer, Expr *left,
@@ -59,7 +70,7 @@ snowid_match_comparison(const SnowidTarget *target, Oid comparer, Expr *left,
 	Oid type = exprType((Node *) left);
 	int strategy;
 
-	if (type != TIMESTAMPTZOID && type != TIMESTAMPOID && type != DATEOID)
+	if (!snowid_is_time_type(type))
 		return false;
 	strategy = get_op_opfamily_strategy(comparer, btree_family(TIMESTAMPTZOID));
 	if (strategy == InvalidStrategy)
@@ -135,11 +146,7 @@ snowid_bound(PlannerInfo *root, const SnowidComparison *comparison,
 							 calendar->steps));
 	if (bound != NULL && comparison->is_immutable)
 		bound = snowid_fold_call(bound);
-	if (bound == NULL || !is_lower || !comparison->time.may_be_null)
-		return bound;
-	return snowid_fold_call(snowid_make_call(F_INT8LARGER,
-											 list_make2(bound,
-														snowid_first_dated_key())));
+	return bound;
 }
 
 /* "key >= bound" or "key <= bound" */

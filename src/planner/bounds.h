@@ -6,6 +6,7 @@
 #define SNOWID_PLANNER_BOUNDS_H
 
 #include "access/stratnum.h"
+#include "catalog/pg_type.h"
 
 #include "planner/calendar.h"
 #include "planner/key_time.h"
@@ -20,6 +21,13 @@ typedef struct SnowidComparison
 	bool is_immutable;
 } SnowidComparison;
 
+static inline bool
+snowid_is_time_type(Oid type)
+{
+	return type == TIMESTAMPTZOID || type == TIMESTAMPOID || type == DATEOID;
+}
+
+extern bool snowid_follows_key(const SnowidTarget *target, Expr *expression);
 extern bool snowid_match_comparison(const SnowidTarget *target, Oid comparer,
 									Expr *left, Expr *right,
 									SnowidComparison *comparison);

@@ -1,19 +1,15 @@
 /*
  * comparisons.c
- *		Restating a query's conditions on a key's time as bounds on the key.
+ *		Restating a condition on a key's time as bounds on the key.
  *
- * We go only through AND and OR, where NULL and false are alike; the planner
- * has already pushed NOT down into the comparisons.  The result accepts the
- * same rows, with one exception.  A key outside the layout has no time, and
- * fails every comparison where snowid_time() would have raised an error.
+ * The result accepts the same rows, with one exception.  A key outside the
+ *layout fails every comparison where snowid_time() would have raised an error.
  */
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "utils/builtins.h"
@@ -21,7 +17,6 @@
 #include "utils/timestamp.h"
 
 #include "base/functions.h"
-#include "checks/undated.h"
 #include "layout/type.h"
 #include "planner/bounds.h"
 #include "planner/rewrites.h"
@@ -37,23 +32,8 @@ typedef struct KeyRange
 	List *rechecks; /* conditions that the bounds only approximate */
 } KeyRange;
 
-typedef struct Conjunction
-{
-	const SnowidTarget *target;
-	List *conditions;
-	List *ranges;
-} Conjunction;
-
-static List *rewrite_conjunction(const SnowidTarget *target, List *conditions);
-
-static void
-add_condition(Conjunction *result, void *condition)
-{
-	result->conditions = lappend(result->conditions, condition);
-}
-
 static KeyRange *
-range_of(Conjunction *result, const SnowidComparison *comparison)
+range_of(SnowidConjunction *result, const SnowidComparison *comparison)
 {
 	KeyRange *range;
 	ListCell *cell;
@@ -86,9 +66,31 @@ can_finish(PlannerInfo *root, const SnowidComparison *comparison,
 			OidIsValid(snowid_usable_function(root, "is_steady")));
 }
 
+/* A time that may be NULL also starts at the first key that has one. */
+static void
+add_bound(SnowidConjunction *result, const SnowidKeyTime *time, Expr *bound,
+		  bool is_lower)
+{
+	const Const *known = IsA(bound, Const) ? (Const *) bound : NULL;
+
+	if (is_lower && time->may_be_null)
+	{
+		if (known == NULL)
+			snowid_add_condition(result,
+								 snowid_compare_key(time->key,
+													snowid_first_dated_key(),
+													true));
+		else if (!known->constisnull && DatumGetInt64(known->constvalue) <
+											SNOWID_FIRST_DATED_BY_DEFAULT)
+			bound = snowid_first_dated_key();
+	}
+	snowid_add_condition(result,
+						 snowid_compare_key(time->key, bound, is_lower));
+}
+
 /* Returns the range that the bounds went into, or NULL if it added none. */
 static KeyRange *
-add_bounds(Conjunction *result, const SnowidComparison *comparison)
+add_bounds(SnowidConjunction *result, const SnowidComparison *comparison)
 {
 	bool has_lower = comparison->strategy >= BTEqualStrategyNumber;
 	bool has_upper = comparison->strategy <= BTEqualStrategyNumber;
@@ -97,7 +99,6 @@ add_bounds(Conjunction *result, const SnowidComparison *comparison)
 	Expr *upper = has_upper
 					  ? snowid_bound(result->target->root, comparison, false)
 					  : NULL;
-	Expr *key = comparison->time.key;
 	KeyRange *range;
 
 	if ((has_lower && lower == NULL) || (has_upper && upper == NULL) ||
@@ -106,11 +107,9 @@ add_bounds(Conjunction *result, const SnowidComparison *comparison)
 
 	range = range_of(result, comparison);
 	if (has_lower)
-		add_condition(result,
-					  snowid_compare_key(key, range->lower = lower, true));
+		add_bound(result, &comparison->time, range->lower = lower, true);
 	if (has_upper)
-		add_condition(result,
-					  snowid_compare_key(key, range->upper = upper, false));
+		add_bound(result, &comparison->time, range->upper = upper, false);
 	return range;
 }
 
@@ -144,17 +143,23 @@ serves_join(PlannerInfo *root, const SnowidComparison *comparison)
 	return false;
 }
 
-/* Leaves a comparison to the user's own index on the time, if there is one. */
+/*
+ * A query keeps a condition that may serve it as it is, and paths.c has the key
+ * compete with that.  But partitions are pruned before then, so a table with
+ * children gets the bounds at once, as well.
+ */
 static bool
-match_comparison(const SnowidTarget *target, Oid comparer, Expr *left,
-				 Expr *right, SnowidComparison *comparison)
+is_due(const SnowidConjunction *result, const SnowidColumn *column,
+	   bool is_kept)
 {
-	return snowid_match_comparison(target, comparer, left, right, comparison) &&
-		   !snowid_query_can_use(target,
-								 comparison->calendar.steps == NULL
-									 ? comparison->time.column->paths_to_time
-									 : comparison->time.column
-										   ->paths_to_calendar);
+	const SnowidTarget *target = result->target;
+
+	if (!result->is_for_paths)
+		return !is_kept || column->has_children;
+	return snowid_is_in_union(target->root, target->index) ||
+		   (is_kept &&
+			target->root->simple_rel_array[target->index]->reloptkind ==
+				RELOPT_BASEREL);
 }
 
 /* Whether the layout is known to meet no clock change in a named zone. */
@@ -175,21 +180,24 @@ is_always_steady(const SnowidComparison *comparison)
 	return stretch.steady && stretch.until_ms >= snowid_end_ms(layout);
 }
 
-/* These three say whether what they added replaces the condition. */
 static bool
-rewrite_operator(Conjunction *result, OpExpr *condition)
+rewrite_operator(SnowidConjunction *result, OpExpr *condition)
 {
 	SnowidComparison comparison;
 	KeyRange *range;
+	bool is_kept;
 
 	if (list_length(condition->args) != 2 ||
-		!match_comparison(result->target, condition->opno,
-						  linitial(condition->args), lsecond(condition->args),
-						  &comparison))
+		!snowid_match_comparison(result->target, condition->opno,
+								 linitial(condition->args),
+								 lsecond(condition->args), &comparison))
 		return false;
-
-	range = add_bounds(result, &comparison);
-	if (range == NULL || serves_join(result->target->root, &comparison))
+	is_kept = comparison.time.column->time_indexed ||
+			  serves_join(result->target->root, &comparison);
+	range = is_due(result, comparison.time.column, is_kept)
+				? add_bounds(result, &comparison)
+				: NULL;
+	if (range == NULL || (is_kept && !result->is_for_paths))
 		return false;
 	if (comparison.calendar.steps != NULL && !is_always_steady(&comparison))
 		range->rechecks = lappend(range->rechecks, condition);
@@ -198,13 +206,15 @@ rewrite_operator(Conjunction *result, OpExpr *condition)
 
 /* (time, id) < (a, b), as in keyset pagination, implies time <= a. */
 static bool
-rewrite_row_comparison(Conjunction *result, RowCompareExpr *condition)
+rewrite_row_comparison(SnowidConjunction *result, RowCompareExpr *condition)
 {
 	SnowidComparison comparison;
 
-	if (match_comparison(result->target, linitial_oid(condition->opnos),
-						 linitial(condition->largs), linitial(condition->rargs),
-						 &comparison))
+	if (snowid_match_comparison(result->target, linitial_oid(condition->opnos),
+								linitial(condition->largs),
+								linitial(condition->rargs), &comparison) &&
+		is_due(result, comparison.time.column,
+			   comparison.time.column->time_indexed))
 	{
 		comparison.strategy = comparison.strategy < BTEqualStrategyNumber
 								  ? BTLessEqualStrategyNumber
@@ -216,7 +226,7 @@ rewrite_row_comparison(Conjunction *result, RowCompareExpr *condition)
 
 /* The planner inlines snowid_between(), unless it would run a subquery twice. */
 static bool
-rewrite_between(Conjunction *result, FuncExpr *condition)
+rewrite_between(SnowidConjunction *result, FuncExpr *condition)
 {
 	const SnowidTarget *target = result->target;
 	SnowidComparison from = {.strategy = BTGreaterEqualStrategyNumber,
@@ -243,21 +253,55 @@ rewrite_between(Conjunction *result, FuncExpr *condition)
 	return add_bounds(result, &from) != NULL && add_bounds(result, &to) != NULL;
 }
 
-static void
-rewrite_disjunction(const SnowidTarget *target, BoolExpr *condition)
+/* A time is NULL if its key is, or if it stands for a key without one. */
+static bool
+rewrite_null_test(SnowidConjunction *result, const NullTest *condition)
 {
-	ListCell *cell;
+	NullTest *test;
+	SnowidKeyTime time;
+	Expr *dated;
 
-	check_stack_depth();
-	foreach (cell, condition->args)
-		lfirst(cell) =
-			make_ands_explicit(rewrite_conjunction(target,
-												   make_ands_implicit(lfirst(cell))));
+	if (!snowid_match_key_time(result->target, condition->arg, &time) ||
+		!IsA(time.layout, Const) ||
+		!is_due(result, time.column, time.column->time_indexed))
+		return false;
+	test = copyObjectImpl(condition);
+	test->arg = copyObjectImpl(time.key);
+	dated = snowid_compare_key(time.key, snowid_first_dated_key(), true);
+
+	if (!time.may_be_null)
+		snowid_add_condition(result, test);
+	else if (test->nulltesttype == IS_NOT_NULL)
+		snowid_add_condition(result, dated);
+	else
+		snowid_add_condition(result,
+							 make_orclause(list_make2(test,
+													  negate_clause((Node *)
+																		dated))));
+	return !time.column->time_indexed || result->is_for_paths;
+}
+
+bool
+snowid_restate_time(SnowidConjunction *result, Node *condition)
+{
+	switch (nodeTag(condition))
+	{
+		case T_OpExpr:
+			return rewrite_operator(result, (OpExpr *) condition);
+		case T_RowCompareExpr:
+			return rewrite_row_comparison(result, (RowCompareExpr *) condition);
+		case T_FuncExpr:
+			return rewrite_between(result, (FuncExpr *) condition);
+		case T_NullTest:
+			return rewrite_null_test(result, (NullTest *) condition);
+		default:
+			return false;
+	}
 }
 
 /* Ends a range that is open on one side where the layout ends. */
 static void
-close_open_side(Conjunction *result, const KeyRange *range)
+close_open_side(SnowidConjunction *result, const KeyRange *range)
 {
 	bool is_lower = range->lower == NULL;
 	Expr *given = is_lower ? range->upper : range->lower;
@@ -271,7 +315,9 @@ close_open_side(Conjunction *result, const KeyRange *range)
 		return;
 
 	to_the_end.value = snowid_time_constant(is_lower ? DT_NOBEGIN : DT_NOEND);
-	bound = snowid_bound(result->target->root, &to_the_end, is_lower);
+	bound = is_lower && range->time.may_be_null
+				? snowid_first_dated_key()
+				: snowid_bound(result->target->root, &to_the_end, is_lower);
 	if (IsA(bound, Const) &&
 		DatumGetInt64(((Const *) bound)->constvalue) == PG_INT64_MAX)
 		return;
@@ -292,11 +338,11 @@ close_open_side(Conjunction *result, const KeyRange *range)
 		test->location = -1;
 		condition = (Expr *) test;
 	}
-	add_condition(result, condition);
+	snowid_add_condition(result, condition);
 }
 
 static void
-add_recheck(Conjunction *result, const KeyRange *range)
+add_recheck(SnowidConjunction *result, const KeyRange *range)
 {
 	List *arguments =
 		list_make3(range->time.key, range->time.layout, range->zone);
@@ -306,75 +352,20 @@ add_recheck(Conjunction *result, const KeyRange *range)
 		return;
 	is_steady = snowid_make_call(snowid_find_function("is_steady"),
 								 copyObjectImpl(arguments));
-	add_condition(result,
-				  make_orclause(list_make2(is_steady,
-										   make_ands_explicit(range->rechecks))));
-}
-
-/* Puts the epoch in place of NULL where the user has indexed a key's time. */
-static Node *
-as_indexed(Node *node, void *context)
-{
-	Conjunction *result = context;
-	SnowidKeyTime time;
-
-	if (node == NULL ||
-		!snowid_match_key_time(result->target, (Expr *) node, &time) ||
-		!time.may_be_null ||
-		(bms_is_empty(time.column->paths_to_time) &&
-		 bms_is_empty(time.column->paths_to_calendar)))
-		return expression_tree_mutator(node, as_indexed, context);
-	result->conditions =
-		list_append_unique(result->conditions,
-						   snowid_compare_key(time.key,
-											  snowid_first_dated_key(), true));
-	return (Node *) snowid_with_epoch((Expr *) node);
-}
-
-/* Takes and returns a list of conditions that must all hold. */
-static List *
-rewrite_conjunction(const SnowidTarget *target, List *conditions)
-{
-	Conjunction result = {target};
-	ListCell *cell;
-
-	foreach (cell, conditions)
-	{
-		Node *condition = lfirst(cell);
-		bool replaced = false;
-
-		/* A condition that NULL fails can leave such keys out by itself. */
-		if (IsA(condition, OpExpr) && !contain_nonstrict_functions(condition))
-			condition = as_indexed(condition, &result);
-
-		if (IsA(condition, OpExpr))
-			replaced = rewrite_operator(&result, (OpExpr *) condition);
-		else if (IsA(condition, RowCompareExpr))
-			replaced =
-				rewrite_row_comparison(&result, (RowCompareExpr *) condition);
-		else if (IsA(condition, FuncExpr))
-			replaced = rewrite_between(&result, (FuncExpr *) condition);
-		else if (is_orclause(condition))
-			rewrite_disjunction(target, (BoolExpr *) condition);
-
-		if (!replaced)
-			add_condition(&result, condition);
-	}
-
-	foreach (cell, result.ranges)
-	{
-		close_open_side(&result, lfirst(cell));
-		add_recheck(&result, lfirst(cell));
-	}
-	return result.conditions;
+	snowid_add_condition(result,
+						 make_orclause(list_make2(is_steady,
+												  make_ands_explicit(range
+																		 ->rechecks))));
 }
 
 void
-snowid_rewrite_comparisons(const SnowidTarget *target)
+snowid_finish_ranges(SnowidConjunction *result)
 {
-	ListCell *place;
+	ListCell *cell;
 
-	foreach (place, snowid_conditions_on(target))
-		*(List **) lfirst(place) =
-			rewrite_conjunction(target, *(List **) lfirst(place));
+	foreach (cell, result->ranges)
+	{
+		close_open_side(result, lfirst(cell));
+		add_recheck(result, lfirst(cell));
+	}
 }

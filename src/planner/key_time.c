@@ -4,9 +4,7 @@
  */
 #include "postgres.h"
 
-#include "access/sysattr.h"
 #include "catalog/pg_type.h"
-#include "nodes/makefuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
@@ -75,31 +73,4 @@ snowid_match_key_time(const SnowidTarget *target, Expr *expression,
 
 	time->column = snowid_describe_column(target->table, column->varattno);
 	return true;
-}
-
-/*
- * Whether one of the user's own paths to the time might serve this query: the
- * time comes first in it, or the query filters or sorts by what does.
- */
-bool
-snowid_query_can_use(const SnowidTarget *target, const Bitmapset *paths)
-{
-	Query *query = target->root->parse;
-	Bitmapset *named = NULL;
-
-	if (bms_is_empty(paths))
-		return false;
-	if (bms_is_member(SNOWID_TIME_LEADS, paths))
-		return true;
-
-	pull_varattnos((Node *) query->jointree, target->index, &named);
-	pull_varattnos((Node *) get_sortgrouplist_exprs(query->sortClause,
-													query->targetList),
-				   target->index, &named);
-	for (int leader = -1; (leader = bms_next_member(paths, leader)) >= 0;)
-	{
-		if (bms_is_member(leader - FirstLowInvalidHeapAttributeNumber, named))
-			return true;
-	}
-	return false;
 }

@@ -22,7 +22,5 @@ extern bool snowid_is_row_independent(const SnowidTarget *target,
 									  Expr *expression);
 extern bool snowid_match_key_time(const SnowidTarget *target, Expr *expression,
 								  SnowidKeyTime *time);
-extern bool snowid_query_can_use(const SnowidTarget *target,
-								 const Bitmapset *paths);
 
 #endif

@@ -1,10 +1,15 @@
 /*
  * ordering.c
- *		Sorting by the key where a query sorts by its time.
+ *		Sorting a partitioned or foreign table by its key, in place of its time.
  *
- * Key order is time order with the ties broken.  So the key can stand in where
- * ties may come in any order, or where the query breaks them by the key itself.
- * PostgreSQL plans min() and max() as sorted subqueries, which come here too.
+ * paths.c tells the planner that each partition is sorted by time, but it would
+ * then merge them all.  It reads them one after another, and stops early, only
+ *for a sort by the partition key itself.  The same goes for TimescaleDB, and
+ *for the sort that postgres_fdw sends away.
+ *
+ * The key can stand in where ties may come in any order, or where the query
+ *breaks them by the key.  min() and max() are planned as sorts, and come here
+ *too.
  *
  * The time stays in the target list, so a key outside the layout is still an
  * error if its row is returned.
@@ -98,7 +103,8 @@ snowid_rewrite_ordering(const SnowidTarget *target)
 			!snowid_match_key_time(target, sorted_expression(query, sort),
 								   &time) ||
 			time.may_be_null || contain_var_clause((Node *) time.layout) ||
-			snowid_query_can_use(target, time.column->paths_to_time))
+			!(time.column->has_children || time.column->foreign) ||
+			time.column->time_indexed)
 			continue;
 
 		if (next_cell != NULL)

@@ -31,7 +31,8 @@ sub as_web
 {
 	my ($sql, $database) = @_;
 
-	return join '', ($node->psql($database // 'postgres', "SET ROLE web; $sql"))[ 1, 2 ];
+	return join '',
+	  ($node->psql($database // 'postgres', "SET ROLE web; SET app.tenant = 'acme'; $sql"))[ 1, 2 ];
 }
 
 sub dump_of
@@ -57,37 +58,60 @@ for my $vector (@vectors)
 
 $node->sql('CREATE EXTENSION pg_stat_statements');
 $node->sql(recipe('CREATE SCHEMA private'));
-my ($prepare) = recipe('PREPARE') =~ /^(PREPARE.*)/ms;
-my $token = $node->sql(recipe('PREPARE'));
-$node->sql(recipe('CREATE ROLE web'));
-$node->sql('INSERT INTO private.orders (item) SELECT generate_series(1, 5000); ANALYZE');
+$node->sql(recipe('CREATE POLICY') . recipe('CREATE ROLE web'));
+$node->sql(<<~'SQL');
+	INSERT INTO private.customers (tenant) SELECT (ARRAY['acme', 'other'])[1 + n % 2] FROM generate_series(1, 1000) n;
+	INSERT INTO private.orders (customer, tenant, item) SELECT id, tenant, n FROM private.customers, generate_series(1, 6) n;
+	ANALYZE;
+	SQL
 
 my $key = $node->sql('SELECT key FROM private.token_key');
-my $find = "SELECT * FROM api.find_order('$token')";
+my $prepare = recipe('PREPARE');
+my $customer = as_web(q{INSERT INTO api.customers (name) VALUES ('Ada') RETURNING id});
+my $token = as_web("$prepare EXECUTE add_order('$customer', 'skis')");
+my $find = "SELECT id, item FROM api.orders WHERE id = (SELECT api.current_token('$token', 'ord'))";
+
+is(as_web($find), "$token|skis", 'the API role adds a row by tokens, and finds it');
+is(as_web("$prepare EXECUTE orders_of('$customer')"), 'skis', '... also through a join');
+like(
+	as_web("$prepare EXECUTE add_order('$token', 'wax')"),
+	qr/violates not-null(?!.*\d{12})/s,
+	'a wrong token is refused, without showing an ID'
+);
+like(as_web("TABLE private.$_"), qr/permission denied/, "it cannot read private.$_")
+  for qw(token_key orders);
+
+is(as_web('SELECT count(*) FROM api.orders'), 3001, "it sees only its tenant's rows");
+is(as_web("SET app.tenant = 'other'; $_"), '', "... and cannot reach another's by token")
+  for $find, "DELETE FROM api.orders WHERE id = '$token' RETURNING id";
+
+my ($after, %paged) = q{'infinity', ''};
+while (my @rows = split /\n/,
+	as_web(($prepare =~ s/LIMIT 20/LIMIT 700/r) . "EXECUTE next_page($after)"))
+{
+	$paged{$_}++ for @rows;
+	$after = sprintf q{'%3$s', '%1$s'}, (split /\|/, $rows[-1])[ 0 .. 2 ];
+}
+is_deeply([ values %paged ], [ (1) x 3001 ], 'pages give each row once');
 
 for my $mode (qw(force_custom_plan force_generic_plan))
 {
-	my $output = $node->sql(
-		"SET plan_cache_mode = $mode; $prepare EXECUTE order_by_token('$token');
-	                         EXPLAIN (ANALYZE, VERBOSE) EXECUTE order_by_token('$token')"
-	);
+	my $plans = as_web(<<~"SQL");
+		SET plan_cache_mode = $mode; $prepare
+		EXPLAIN (ANALYZE, VERBOSE) EXECUTE orders_of('$customer');
+		EXPLAIN (ANALYZE, VERBOSE) EXECUTE next_page(now(), '');
+		EXPLAIN (ANALYZE, VERBOSE) $find;
+		SQL
 
-	like($output, qr/^skis\nIndex Scan using orders_pkey/, "$mode: a token finds its row by index");
-	unlike($output, qr/$key/, "$mode: the plan lacks the key");
+	like($plans, qr/customer_idx.*orders_pkey.*orders_pkey/s, "$mode: they use the indexes");
+	unlike($plans, qr/$key|Seq Scan on private.(orders|customers)/,
+		"$mode: the plans lack the key");
 }
-
-my $log_size = -s $node->logfile;
-is(as_web($find), "$token|skis", 'the API role finds a row');
-like(slurp_file($node->logfile, $log_size), qr/Index Scan using orders_pkey/, '... by index');
-is(as_web("SELECT id FROM api.orders WHERE item = 'skis'"), $token, '... and sees its token');
-is(as_web("SELECT * FROM api.find_order('ord_1')"), '', '... and no row for other text');
-like(as_web("TABLE private.$_"), qr/permission denied/, "... but not private.$_")
-  for qw(token_key orders);
 
 my $visible = as_web(<<~"SQL");
 	EXPLAIN (ANALYZE, VERBOSE) TABLE api.orders;
 	EXPLAIN (ANALYZE, VERBOSE) $find;
-	SELECT pg_get_viewdef('api.orders'), pg_get_functiondef('api.find_order'::regproc);
+	SELECT pg_get_viewdef('api.orders'), pg_get_functiondef('api.current_token'::regproc);
 	SELECT * FROM pg_stats WHERE schemaname = 'private';
 	SQL
 like($visible, qr/snowid_to_public.*snowid_from_public/s, 'it reads plans and definitions');
@@ -114,7 +138,7 @@ is($item, 'skis', 'after a rotation, an old token works');
 isnt($new_token, $token, '... and a new one is given out');
 $node->sql(recipe('old_key = NULL'));
 is(as_web($find), '', 'once the old key is gone, its token finds nothing');
-is(as_web("SELECT item FROM api.find_order('$new_token')"), 'skis', '... and the new one works');
+is(as_web($find =~ s/$token/$new_token/r), "$new_token|skis", '... and the new one works');
 
 # The places that the page warns of.
 $node->sql(<<~"SQL");

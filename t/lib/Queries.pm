@@ -117,6 +117,12 @@ sub comparison
 	return "(<time $alias>, $alias.k) $operator (" . $value->() . ', 1)' if chance(0.04);
 	return "<between $alias|" . join('|', map { value('timestamptz', @aliases) } 1, 2) . '|>'
 	  if chance(0.04);
+	return
+		subject($alias)
+	  . pick(' ', ' ', ' NOT ') . 'IN ('
+	  . join(', ', map { $value->() } 0 .. rand 4) . ')'
+	  if chance(0.06);
+	return "<time $alias> IS " . pick('', 'NOT ') . 'NULL' if chance(0.04);
 	return $value->() . " $operator " . subject($alias) if chance(0.3);
 	return subject($alias) . " $operator " . $value->();
 }
@@ -196,6 +202,26 @@ my @unordered = (
 		"SELECT a.n * 1000 + rank() OVER (ORDER BY $order) FROM <table> a ORDER BY $order";
 	},
 	sub {
+		'SELECT a.n * 1000 + count(*) OVER ('
+		  . pick('', 'PARTITION BY a.k', 'PARTITION BY <time a>')
+		  . ' ORDER BY '
+		  . sort_key('<time a>')
+		  . ') FROM <table> a WHERE '
+		  . condition('a');
+	},
+	sub {
+		'SELECT DISTINCT ON (a.k) a.n FROM <table> a ORDER BY '
+		  . sort_key('a.k') . ', '
+		  . sort_key('<time a>') . ', a.n';
+	},
+	sub {
+		'SELECT extract(epoch FROM <time a>) * 1000 + count(*) FROM <table> a WHERE '
+		  . condition('a')
+		  . ' GROUP BY <time a> ORDER BY '
+		  . sort_key('<time a>')
+		  . ' LIMIT 9';
+	},
+	sub {
 		'SELECT extract(epoch FROM '
 		  . pick(qw(min max))
 		  . '(<time a>)) FROM <table> a'
@@ -207,6 +233,10 @@ my @ordered = (
 	sub { ('extract(epoch FROM <time a>)', 'a.k, ' . sort_key('<time a>')) },
 	sub { ('a.n', sort_key('<time a>') . ', ' . sort_key('a.id') . ', a.n') },
 	sub { ('a.n', sort_key('<time a>') . ', ' . sort_key('a.n')) },
+	sub {
+		('a.n', sort_key('a.k') . ', ' . sort_key('<time a>') . ', ' . sort_key('a.id') . ', a.n')
+	},
+	sub { ('a.n * 10 + generate_series(1, 2)', sort_key('<time a>') . ', a.n, 1') },
 	sub { ('extract(epoch FROM <time a>)', sort_key('<time a>::date') . ', <time a>') }
 );
 
@@ -220,7 +250,7 @@ sub summary_of
 
 sub statement
 {
-	if (chance(0.12))
+	if (chance(0.2))
 	{
 		my ($output, $order) = pick(@ordered)->();
 		my $from = pick(('<table> a') x 3, 'others o LEFT JOIN <table> a ON a.n % 20 = o.n * 4');

@@ -75,7 +75,8 @@ sub on_plain_column
 sub on_key
 {
 	my ($query, $layout) = @_;
-	my $table = pick(qw(keyed keyed keyed parted parted indexed viewed guarded));
+	my $table = pick(qw(keyed keyed keyed parted parted indexed indexed doubled viewed guarded),
+		$query =~ /changed/ ? () : qw(united mixed));
 	my $argument =
 	  $layout eq 'default' && chance(0.5) ? '' : ", '$layout'" . pick('', '', '::text');
 
@@ -118,6 +119,7 @@ for (my $scene = 0; $ran < $total; $scene++)
 	my $values = set_scene(layout => $layout, zone => $zone, year => $year, seed => rand);
 	my $session_zone = chance(0.8) ? $zone : pick(@places)->[0];
 	my $scans = pick('on', 'off', 'off');
+	my $sorts = pick('on', 'off');
 	my @wrong;
 
 	# Each group is a reference, and then three scripts that must agree with it.
@@ -132,6 +134,7 @@ for (my $scene = 0; $ran < $total; $scene++)
 		SET search_path = scene, public;
 		SET TimeZone = '$session_zone';
 		SET enable_seqscan = $scans;
+		SET enable_sort = $sorts;
 		SET plan_cache_mode = force_generic_plan;
 		\\echo
 		SQL

@@ -60,19 +60,33 @@ CREATE TABLE late PARTITION OF parted DEFAULT;
 CREATE TABLE indexed (LIKE keyed INCLUDING ALL);
 CREATE INDEX ON indexed (k, snowid_time(id, :'layout'));
 CREATE INDEX ON indexed (created_at) WHERE k = 1;
+CREATE INDEX ON indexed USING brin (snowid_time(id, :'layout'));
+CREATE INDEX ON indexed (id DESC NULLS LAST, n);
 
+-- Partitioned by its key, and with an index on its time.
+CREATE TABLE doubled (LIKE indexed INCLUDING ALL) PARTITION BY RANGE (id);
+CREATE TABLE doubled_early PARTITION OF doubled FOR VALUES FROM (MINVALUE) TO (:middle);
+CREATE TABLE doubled_late PARTITION OF doubled DEFAULT;
+
+INSERT INTO doubled SELECT id, n, k FROM plain;
 INSERT INTO keyed SELECT id, n, k FROM plain;
 INSERT INTO parted SELECT id, n, k FROM plain;
 INSERT INTO indexed SELECT id, n, k FROM plain;
 
 CREATE VIEW viewed AS SELECT id, n, k, snowid_time(id, :'layout') AS created_at FROM keyed;
 CREATE VIEW guarded WITH (security_barrier) AS SELECT * FROM viewed WHERE n > 0;
+CREATE VIEW united AS TABLE early UNION ALL TABLE doubled_late;
+
+-- Half of its times are in an ordinary column.
+CREATE TABLE rest AS SELECT * FROM plain WHERE id < :middle;
+CREATE INDEX ON rest (created_at);
+CREATE VIEW mixed AS TABLE rest UNION ALL SELECT id, n, k, snowid_time(id, :'layout') FROM late;
 
 CREATE TABLE others AS
 SELECT n - 121 AS n, t AS instant, t::timestamp AS local, t::date AS day
 FROM (SELECT n, CASE WHEN n > 121 THEN t END FROM times WHERE n BETWEEN 121 AND 126) t (n, t);
 CREATE INDEX ON others (instant);
-ANALYZE plain, keyed, parted, indexed, others;
+ANALYZE plain, keyed, parted, indexed, doubled, rest, others;
 
 -- Some of the local times do not exist.
 SELECT t, t::timestamp + any_of('{0,0,0,0,-30 min,30 min}'::interval[]), t::date FROM times;
