@@ -7,7 +7,7 @@ use warnings;
 use Exporter 'import';
 use List::Util qw(max pairkeys pairs sum);
 
-our @EXPORT_OK = qw(sql timed pgbench settle compare draw_chart write_file $chart $rounds $scale);
+our @EXPORT_OK = qw(sql timed pgbench pgbench_mix settle compare draw_chart write_file $chart $rounds $scale);
 our ($chart, $rounds, $scale) = (undef, 7, 1);
 
 sub write_file
@@ -53,9 +53,18 @@ sub timed
 sub pgbench
 {
 	my ($statement, @options) = @_;
+
+	return pgbench_mix([ 1 => "$statement;" ], @options);
+}
+
+# The same for pairs of a weight and a script.
+sub pgbench_mix
+{
+	my ($mix, @options) = @_;
 	my $log = "$ENV{WORK}/latency";
-	my ($tps) = map { /^tps = ([\d.]+)/ } output_of(qw(pgbench -n -l --log-prefix),
-		$log, '-f', write_file("$ENV{WORK}/pgbench.sql", "$statement;"), @options);
+	my $count = 0;
+	my @scripts = map { ('-f', write_file("$ENV{WORK}/pgbench" . $count++, $_->value) . '@' . $_->key) } pairs @$mix;
+	my ($tps) = map { /^tps = ([\d.]+)/ } output_of(qw(pgbench -n -l --log-prefix), $log, @scripts, @options);
 	my @latencies = sort { $a <=> $b } output_of('cut', '-d', ' ', '-f', 3, glob "$log.*");
 
 	unlink glob "$log.*";
