@@ -209,6 +209,7 @@ SELECT error_of(format('SELECT snowid_convert(%s)', arguments)) FROM unnest(ARRA
     $$'viewer', 'id'$$, $$'blocked_id_seq', 'last_value'$$, $$'blocked_pkey', 'id'$$, $$0, 'id'$$,
     $$'odd', 't'$$, $$'odd', 'n'$$, $$'odd', 'f'$$, $$'odd', 'o'$$, $$'odd', 'a'$$, $$'odd', 'xmin'$$
 ]) arguments;
+ALTER TABLE odd DROP a;
 SELECT error_of($$SELECT snowid_convert('odd', 'g')$$);
 CREATE TABLE typed (id bigint, "Key" bigint, "KEY" bigint);
 SELECT snowid_convert('Typed', ' ID ');

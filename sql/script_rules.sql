@@ -66,7 +66,10 @@ DECLARE
     o record;
 BEGIN
     FOR o IN SELECT * FROM overloads LOOP
-        CALL pg_temp.plant(o.proname, replace(o.arguments, 'snowid_layout', layout_type), 'bigint');
+        BEGIN
+            CALL pg_temp.plant(o.proname, replace(o.arguments, 'snowid_layout', layout_type), 'bigint');
+        EXCEPTION WHEN invalid_function_definition THEN -- it is the old release's own
+        END;
     END LOOP;
 END
 $$;

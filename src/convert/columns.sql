@@ -13,9 +13,10 @@ AS $$
 $$;
 COMMENT ON FUNCTION snowid_internal.depending_on IS 'what depends on an object, or on one column of it';
 
+-- These two are called for each key, and would take longer to plan than to run.
 CREATE OR REPLACE FUNCTION snowid_internal.with_children(columns snowid_internal.table_column[])
     RETURNS snowid_internal.table_column[]
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan
 AS $$
 BEGIN
     RETURN ARRAY(
@@ -36,9 +37,10 @@ COMMENT ON FUNCTION snowid_internal.with_children IS 'columns, and their copies 
 
 CREATE OR REPLACE FUNCTION snowid_internal.key_holders(keys snowid_internal.table_column[])
     RETURNS snowid_internal.table_column[]
-    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan
 AS $$
-    WITH RECURSIVE reached AS (
+BEGIN
+    RETURN ARRAY(WITH RECURSIVE reached AS (
         SELECT * FROM unnest(keys)
         UNION
         SELECT next.* FROM reached r, LATERAL (
@@ -56,7 +58,8 @@ AS $$
             OFFSET 0
         ) next
     )
-    SELECT ARRAY(SELECT reached::snowid_internal.table_column FROM reached ORDER BY relid, attnum);
+    SELECT reached::snowid_internal.table_column FROM reached ORDER BY relid, attnum);
+END
 $$;
 COMMENT ON FUNCTION snowid_internal.key_holders IS 'keys, and the columns that take their values';
 

@@ -239,12 +239,14 @@ AS $$
 $$;
 COMMENT ON FUNCTION snowid_internal.dependent_blockers IS 'the dependents that cannot be made again as they were';
 
-CREATE OR REPLACE FUNCTION snowid_internal.source_of(catalog regclass, object oid) RETURNS text
+CREATE OR REPLACE FUNCTION snowid_internal.source_of(catalog regclass, object oid, part integer DEFAULT 0) RETURNS text
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
 AS $$
 BEGIN
     RETURN CASE catalog
-        WHEN 'pg_class'::regclass THEN coalesce(pg_get_viewdef(object), pg_get_indexdef(object))
+        WHEN 'pg_class'::regclass THEN coalesce(
+            pg_get_viewdef(object), pg_get_indexdef(object),
+            (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE adrelid = object AND adnum = part))
         WHEN 'pg_constraint'::regclass THEN pg_get_constraintdef(object)
         WHEN 'pg_trigger'::regclass THEN pg_get_triggerdef(object)
         WHEN 'pg_proc'::regclass THEN pg_get_function_sqlbody(object)

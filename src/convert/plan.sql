@@ -1,48 +1,49 @@
 -- The order of a conversion's steps.
 
--- Besides the public kinds, a "notice" only has a message.  The settings make
--- definitions read back as they were; compiling catalog queries would not pay.
-CREATE OR REPLACE FUNCTION snowid_internal.conversion_plan(
-    keys snowid_internal.table_column[], layout snowid_layout, whole_schema regnamespace,
-    user_path text, will_run boolean)
-    RETURNS TABLE (kind text, object text, detail text, message text, code text, hint text)
+-- The settings make definitions read back as they were; compiling catalog queries would not pay.
+CREATE OR REPLACE FUNCTION snowid_internal.conversion_plan(chosen snowid_internal.conversion, will_run boolean)
+    RETURNS SETOF snowid_internal.step
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
     SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3
     SET quote_all_identifiers = off SET jit = off
 AS $$
-#variable_conflict use_column
 DECLARE
-    holders snowid_internal.table_column[] := snowid_internal.key_holders(keys);
+    keys snowid_internal.table_column[] := chosen.keys;
+    holders snowid_internal.table_column[] := snowid_internal.key_holders(keys || chosen.also_widened);
     narrow snowid_internal.table_column[] := snowid_internal.narrow_among(holders);
     -- A converted column may rightly hold keys from a server whose clock is ahead, so is not checked.
     pending snowid_internal.table_column[] := ARRAY(
         SELECT k FROM unnest(keys) k
         WHERE EXISTS (SELECT FROM unnest(snowid_internal.with_children(ARRAY[k])) c
-                      WHERE snowid_internal.column_layout(c.relid, c.attname)::text IS DISTINCT FROM layout::text)
+                      WHERE snowid_internal.column_layout(c.relid, c.attname)::text IS DISTINCT FROM chosen.layout::text)
            OR (relid, attname) IN (SELECT owning_table, owning_column FROM snowid_internal.key_sequences(keys)
                                    WHERE lacks_flag AND kept_because IS NULL));
     dependents snowid_internal.dependent[] := snowid_internal.dependents(narrow);
+    findings snowid_internal.step[] := ARRAY(
+        SELECT f::snowid_internal.step FROM (
+            SELECT * FROM snowid_internal.value_findings(pending, chosen.layout, will_run)
+            UNION ALL SELECT * FROM snowid_internal.layout_findings(snowid_internal.key_holders(pending), chosen)) f)
+        || chosen.findings;
 BEGIN
     RETURN QUERY
         SELECT 'blocker', object, detail, message, code, hint FROM (
             SELECT * FROM snowid_internal.table_blockers(snowid_internal.with_children(keys) || narrow)
             UNION ALL SELECT * FROM snowid_internal.column_blockers(narrow)
+            UNION ALL SELECT * FROM snowid_internal.trigger_blockers(narrow)
             UNION ALL SELECT * FROM snowid_internal.dependent_blockers(dependents)
-            UNION ALL SELECT * FROM snowid_internal.operator_blockers(narrow, dependents, user_path)
+            UNION ALL SELECT * FROM snowid_internal.operator_blockers(narrow, dependents, chosen.user_path)
             UNION ALL SELECT * FROM snowid_internal.identity_blockers(pending)
-            UNION ALL SELECT * FROM snowid_internal.value_blockers(pending, layout, will_run)
-        ) blockers;
-
-    RETURN QUERY
-        SELECT 'notice', NULL, NULL, format('the default of %s (%I) is already %s', relid, attname,
-                                            snowid_internal.default_for(layout)), NULL, NULL
-        FROM (SELECT * FROM unnest(keys) EXCEPT SELECT * FROM unnest(pending) ORDER BY 1, 2) converted;
+        ) blockers
+        UNION ALL SELECT * FROM unnest(findings) WHERE kind = 'blocker';
 
     RETURN QUERY
         SELECT CASE WHEN statement IS NULL THEN 'notice' ELSE 'statement' END, object, statement, message, NULL, NULL
         FROM (
-            SELECT 1, * FROM snowid_internal.drop_steps(dependents) WITH ORDINALITY
-            UNION ALL SELECT 2, * FROM snowid_internal.default_steps(pending, layout) WITH ORDINALITY
+            SELECT 0, NULL, NULL, format('the default of %s (%I) is already %s', relid, attname,
+                                         snowid_internal.default_for(chosen.layout)), relid::bigint
+            FROM (SELECT * FROM unnest(keys) EXCEPT SELECT * FROM unnest(pending)) converted
+            UNION ALL SELECT 1, * FROM snowid_internal.drop_steps(dependents) WITH ORDINALITY
+            UNION ALL SELECT 2, * FROM snowid_internal.default_steps(pending, chosen.layout) WITH ORDINALITY
             UNION ALL SELECT 3, * FROM snowid_internal.widen_steps(narrow) WITH ORDINALITY
             UNION ALL SELECT 4, * FROM snowid_internal.rebuilt_steps(narrow) WITH ORDINALITY
             UNION ALL SELECT 5, * FROM snowid_internal.create_steps(dependents) WITH ORDINALITY
@@ -51,28 +52,27 @@ BEGIN
         ORDER BY phase, n;
 
     RETURN QUERY
-        SELECT 'suspect', object, detail, NULL, NULL, NULL
-        FROM snowid_internal.suspects(keys, holders, pending, dependents, whole_schema);
+        SELECT * FROM unnest(findings) WHERE kind = 'suspect'
+        UNION ALL
+        SELECT 'suspect', object, detail, NULL, NULL, NULL FROM (
+            SELECT * FROM snowid_internal.suspects(keys, holders, pending, dependents) WHERE keys <> '{}'
+            -- A conversion that got this far has no need of the guess.
+            UNION ALL SELECT * FROM snowid_internal.lock_suspects(keys, narrow, dependents) WHERE NOT will_run
+        ) suspects;
 
-    -- A conversion that got this far has no need of the guess.
     RETURN QUERY
-        SELECT 'suspect', object, detail, NULL, NULL, NULL
-        FROM snowid_internal.lock_suspects(keys, narrow, dependents) WHERE NOT will_run;
-
-    kind := 'notice';
-    IF EXISTS (SELECT FROM unnest(pending) WHERE snowid_internal.counts_up(relid, attnum)
-                                             AND NOT snowid_internal.uses_pgedge(relid, attnum)) THEN
-        message := 'old keys carry no time: snowid_time puts them at the layout''s epoch';
-        RETURN NEXT;
-    END IF;
-    IF cardinality(narrow) > 0 THEN
-        message := 'recycle connection pools after commit: prepared statements expect the old column types';
-        RETURN NEXT;
-    END IF;
+        SELECT 'notice', NULL, NULL, message, NULL, NULL FROM (VALUES
+            ('found no key to convert', keys = '{}'),
+            ('old keys carry no time, so keep any column that says when their rows were made',
+             EXISTS (SELECT FROM unnest(pending)
+                     WHERE snowid_internal.counts_up(relid, attnum) AND NOT snowid_internal.uses_pgedge(relid, attnum))),
+            ('recycle connection pools after commit: prepared statements expect the old column types', narrow <> '{}')
+        ) notices (message, applies)
+        WHERE applies;
 END
 $$;
 COMMENT ON FUNCTION snowid_internal.conversion_plan IS
-    'the blockers, then the statements, then the suspects of converting keys';
+    'the blockers, then the statements, then the suspects of a conversion';
 
 -- Last, since a materialized view may call a function that reads any other dependent.
 CREATE OR REPLACE FUNCTION snowid_internal.refresh_steps(

@@ -45,26 +45,57 @@ END
 $$;
 COMMENT ON FUNCTION snowid_internal.partition_index_settings IS 'how a partition''s index differs from its parent''s';
 
--- A partition's copy is rebuilt under the topmost one's name, unless that is taken.
-CREATE OR REPLACE FUNCTION snowid_internal.foreign_key_name(foreign_key oid) RETURNS SETOF text
+CREATE OR REPLACE FUNCTION snowid_internal.topmost_name(foreign_key oid) RETURNS name
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
 AS $$
 BEGIN
-    RETURN QUERY
-        WITH RECURSIVE above AS (
-            SELECT conparentid, conname FROM pg_constraint WHERE oid = foreign_key AND contype = 'f'
-            UNION ALL
-            SELECT c.conparentid, c.conname FROM above JOIN pg_constraint c ON c.oid = above.conparentid
-        )
-        SELECT format('ALTER TABLE %s RENAME CONSTRAINT %I TO %I', own.conrelid::regclass, top.conname, own.conname)
-        FROM pg_constraint own, above top
-        WHERE own.oid = foreign_key AND top.conparentid = 0
-          AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = own.conrelid AND conname = top.conname)
-          -- Its copies for the referenced table's partitions are not the user's to name.
-          AND own.conrelid <> (SELECT conrelid FROM pg_constraint WHERE oid = own.conparentid);
+    RETURN (SELECT CASE conparentid WHEN 0 THEN conname ELSE snowid_internal.topmost_name(conparentid) END
+            FROM pg_constraint WHERE oid = foreign_key);
 END
 $$;
-COMMENT ON FUNCTION snowid_internal.foreign_key_name IS 'the statement that gives a partition''s foreign key its old name';
+COMMENT ON FUNCTION snowid_internal.topmost_name IS 'the name of the foreign key that a partition''s is a copy of';
+
+-- The plan calls this, since it cannot know what a rebuilt foreign key's copies and triggers
+-- will be called.  "modes" goes by the triggers' functions.
+CREATE OR REPLACE FUNCTION snowid_internal.restore_foreign_key(
+    rel regclass, referenced regclass, topmost name, old_name name, modes jsonb)
+    RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+    rebuilt oid := (SELECT oid FROM pg_constraint
+                    WHERE conrelid = rel AND confrelid = referenced AND snowid_internal.topmost_name(oid) = topmost LIMIT 1);
+BEGIN
+    -- Another rebuilt copy may have taken the name, and will get its own back in its turn.
+    EXECUTE concat(
+        (SELECT string_agg(format('ALTER TABLE %s RENAME CONSTRAINT %I TO %I;', rel, conname,
+                                  CASE oid WHEN rebuilt THEN old_name ELSE 'snowid_' || oid END), '' ORDER BY oid = rebuilt)
+         FROM pg_constraint WHERE conrelid = rel AND (oid = rebuilt) <> (conname = old_name)),
+        (SELECT string_agg(format('ALTER TABLE ONLY %s %s TRIGGER %I;', tgrelid::regclass, modes ->> tgfoid::regproc::text, tgname), '')
+         FROM pg_trigger WHERE tgconstraint = rebuilt AND modes ? tgfoid::regproc::text));
+END
+$$;
+COMMENT ON FUNCTION snowid_internal.restore_foreign_key IS 'gives a rebuilt foreign key its old name, and its triggers their old modes';
+
+CREATE OR REPLACE FUNCTION snowid_internal.trigger_modes(foreign_key oid) RETURNS jsonb
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+AS $$
+    SELECT jsonb_object_agg(tgfoid::regproc, snowid_internal.firing_mode(tgenabled))
+    FROM pg_trigger WHERE tgconstraint = foreign_key AND tgconstrrelid <> 0 AND tgisinternal AND tgenabled <> 'O';
+$$;
+COMMENT ON FUNCTION snowid_internal.trigger_modes IS 'which of a foreign key''s triggers do not fire as usual';
+
+CREATE OR REPLACE FUNCTION snowid_internal.trigger_blockers(narrow snowid_internal.table_column[])
+    RETURNS TABLE (object text, code text, message text, detail text, hint text)
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+AS $$
+    SELECT object, '42501', format('cannot rebuild %s as it is', object),
+           'Its triggers are disabled or have another mode, which only a superuser can give them again.',
+           'Convert as a superuser.'
+    FROM snowid_internal.rebuilt_objects(narrow), pg_describe_object(classid, objid, 0) object
+    WHERE NOT (SELECT rolsuper FROM pg_roles WHERE rolname = current_user)
+      AND classid = 'pg_constraint'::regclass AND snowid_internal.trigger_modes(objid) IS NOT NULL;
+$$;
+COMMENT ON FUNCTION snowid_internal.trigger_blockers IS 'the foreign keys that would start firing';
 
 -- From PostgreSQL 18 on.  ALTER TABLE fails on a local one, and gives any other its parent's
 -- name, which no statement can change back.
@@ -93,9 +124,9 @@ AS $$
     WHERE d.classid IN ('pg_constraint'::regclass, 'pg_class'::regclass) AND d.objsubid = 0
       AND CASE part.classid
           WHEN 'pg_class'::regclass THEN (SELECT indrelid = relid FROM pg_index WHERE indexrelid = part.objid)
-          WHEN 'pg_constraint'::regclass THEN (SELECT conrelid = relid FROM pg_constraint WHERE oid = part.objid) END;
+          WHEN 'pg_constraint'::regclass THEN (SELECT relid IN (conrelid, confrelid) FROM pg_constraint WHERE oid = part.objid) END;
 $$;
-COMMENT ON FUNCTION snowid_internal.rebuilt_objects IS 'the indexes and constraints on columns to widen';
+COMMENT ON FUNCTION snowid_internal.rebuilt_objects IS 'the indexes and constraints that use columns to widen';
 
 CREATE OR REPLACE FUNCTION snowid_internal.rebuilt_steps(narrow snowid_internal.table_column[])
     RETURNS TABLE (object text, statement text, message text)
@@ -110,13 +141,19 @@ BEGIN
         EXCEPT SELECT 'pg_constraint'::regclass, id FROM snowid_internal.renamed_not_nulls(narrow)
         ORDER BY classid, objid
     LOOP
+        -- A foreign key's other end may be another role's.
+        CONTINUE WHEN (SELECT NOT pg_has_role(relowner, 'USAGE') FROM pg_constraint c JOIN pg_class r ON r.oid = conrelid
+                       WHERE (c.tableoid, c.oid) = (o.classid, o.objid));
         object := pg_describe_object(o.classid, o.objid, 0);
         FOR statement IN
             SELECT * FROM snowid_internal.partition_index_settings(o.objid) WHERE o.classid = 'pg_class'::regclass
             UNION ALL
             SELECT * FROM snowid_internal.index_settings(o.objid) WHERE o.classid = 'pg_class'::regclass
             UNION ALL
-            SELECT * FROM snowid_internal.foreign_key_name(o.objid) WHERE o.classid = 'pg_constraint'::regclass
+            SELECT format('SELECT snowid_internal.restore_foreign_key(%L, %L, %L, %L, %L)', conrelid::regclass,
+                          confrelid::regclass, snowid_internal.topmost_name(oid), conname, modes)
+            FROM pg_constraint, snowid_internal.trigger_modes(oid) modes
+            WHERE (tableoid, oid) = (o.classid, o.objid) AND contype = 'f' AND (conparentid <> 0 OR modes IS NOT NULL)
             UNION ALL
             SELECT * FROM snowid_internal.labels_of(o.classid, o.objid)
         LOOP

@@ -1,118 +1,45 @@
 -- What may break after a conversion although no dependency says so.  These are guesses from
 -- names and from the text of definitions, so they warn and never block.
 
-CREATE OR REPLACE FUNCTION snowid_internal.snake_case(name text) RETURNS text
-    LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp
-AS $$
-    SELECT lower(regexp_replace(name, '([[:lower:][:digit:]])([[:upper:]])|\W+', '\1_\2', 'g'));
-$$;
-COMMENT ON FUNCTION snowid_internal.snake_case IS 'a name in lower case, with _ between its words';
-
--- For the key "categories (id)": categories_id, category_id, categoryid and category,
--- and the names of the columns that refer to it.
-CREATE OR REPLACE FUNCTION snowid_internal.key_names(
-    keys snowid_internal.table_column[], holders snowid_internal.table_column[]) RETURNS jsonb
-    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-AS $$
-    SELECT coalesce(jsonb_object_agg(name, true), '{}')
-    FROM (SELECT snowid_internal.snake_case(attname) FROM unnest(holders)
-          UNION
-          SELECT stem || ending
-          FROM unnest(keys) JOIN pg_class c ON c.oid = relid, snowid_internal.snake_case(relname) t,
-               unnest(ARRAY[t, regexp_replace(t, 's$', ''), regexp_replace(t, 'es$', ''), regexp_replace(t, 'ies$', 'y')]) stem,
-               unnest(ARRAY['_id', 'id', '']) ending
-          WHERE ending <> '' OR stem !~ 's$') names (name)
-    WHERE name <> 'id';
-$$;
-COMMENT ON FUNCTION snowid_internal.key_names IS 'the names that a holder of keys might have';
-
--- Any first words may be left off, so that p_user_id and oldUserIds are like user_id.
-CREATE OR REPLACE FUNCTION snowid_internal.named_like(name text, names jsonb) RETURNS boolean
-    LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp
-AS $$
-BEGIN
-    name := regexp_replace(snowid_internal.snake_case(name), 'ids$', 'id');
-    WHILE NOT names ? name AND strpos(name, '_') > 0 LOOP
-        name := substr(name, strpos(name, '_') + 1);
-    END LOOP;
-    RETURN names ? name;
-END
-$$;
-COMMENT ON FUNCTION snowid_internal.named_like IS 'whether a name ends in one of some names';
-
-CREATE OR REPLACE FUNCTION snowid_internal.narrow_types() RETURNS oid[]
-    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-AS $$
-    SELECT ARRAY(SELECT unnest(ARRAY[oid, typarray]) FROM pg_type WHERE typoutput IN ('int2out'::regproc, 'int4out'::regproc));
-$$;
-COMMENT ON FUNCTION snowid_internal.narrow_types IS 'smallint and integer, their domains, and arrays of these';
-
-CREATE OR REPLACE FUNCTION snowid_internal.is_users(catalog regclass, object oid, schema_name regnamespace) RETURNS boolean
-    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-AS $$
-    SELECT schema_name::text !~ '^(pg_|information_schema$)' AND snowid_internal.extension_of(catalog, object) IS NULL;
-$$;
-COMMENT ON FUNCTION snowid_internal.is_users IS 'whether an object is neither the system''s nor an extension''s';
-
-CREATE OR REPLACE FUNCTION snowid_internal.column_suspects(
-    holders snowid_internal.table_column[], names jsonb, whole_schema regnamespace)
-    RETURNS TABLE (object text, detail text)
-    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-AS $$
-    WITH others AS MATERIALIZED (
-        SELECT attrelid, attnum, attname, atttypid, relkind, relnamespace, atthasdef OR attidentity <> '' AS has_default
-        FROM pg_class c JOIN pg_attribute ON attrelid = c.oid
-        WHERE relkind IN ('r', 'p', 'f', 'c') AND attnum > 0 AND NOT relispartition AND c.oid >= 16384
-          AND (attrelid, attnum) NOT IN (SELECT relid::oid, attnum FROM unnest(holders))
-    )
-    SELECT pg_describe_object('pg_class'::regclass, attrelid, attnum), detail
-    FROM others, LATERAL (SELECT CASE
-        WHEN has_default AND snowid_internal.counts_up(attrelid, attnum) THEN
-            CASE WHEN relnamespace = whole_schema
-                 THEN 'It takes values from a sequence but is not its table''s key, so it stays as it is.' END
-        WHEN atttypid IN (SELECT unnest(snowid_internal.narrow_types()))
-             AND (snowid_internal.named_like(attname, names)
-                  OR relnamespace = whole_schema AND snowid_internal.snake_case(attname) ~ '._ids?$')
-             AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = attrelid AND contype = 'f' AND attnum = ANY (conkey))
-        THEN format('It is named like a key but has no foreign key, so it stays %s.', atttypid::regtype) END
-        OFFSET 0) d (detail)
-    WHERE CASE WHEN detail IS NOT NULL THEN snowid_internal.is_users('pg_class'::regclass, attrelid, relnamespace) END
-    ORDER BY attrelid, attnum;
-$$;
-COMMENT ON FUNCTION snowid_internal.column_suspects IS 'columns that may hold keys, and are not converted';
-
--- "tables" has the names of the tables that hold keys.  In a function that mentions one, or
--- builds its statements as text, any integer called id, or not called anything, may be a key.
-CREATE OR REPLACE FUNCTION snowid_internal.function_suspects(names jsonb, tables jsonb)
+-- A function is near the keys if it mentions a table that holds some, is a trigger of one, or builds its
+-- statements as text.  There any integer may be a key that is called id, has no name, is returned or is in an array.
+CREATE OR REPLACE FUNCTION snowid_internal.function_suspects(holders snowid_internal.table_column[], names jsonb)
     RETURNS TABLE (object text, detail text)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
 AS $$
 DECLARE
     narrow oid[] := snowid_internal.narrow_types();
+    tables jsonb := jsonb_object_agg(lower(relname), true) FROM pg_class WHERE oid IN (SELECT relid FROM unnest(holders));
     f record;
-    mentions boolean;
+    is_near boolean;
 BEGIN
     FOR f IN
-        SELECT *, coalesce(pg_get_function_sqlbody(oid), prosrc) AS body FROM pg_proc
-        WHERE oid >= 16384 AND snowid_internal.is_users(tableoid, oid, pronamespace) ORDER BY oid
+        SELECT *, coalesce(pg_get_function_sqlbody(oid), prosrc) AS body,
+               oid IN (SELECT tgfoid FROM unnest(holders) JOIN pg_trigger ON tgrelid = relid) AS is_trigger
+        FROM pg_proc WHERE oid >= 16384 AND snowid_internal.is_users(tableoid, oid, pronamespace) ORDER BY oid
     LOOP
-        mentions := tables ?| regexp_split_to_array(lower(f.body), '\W+') OR f.body ~* '\mexecute\M';
+        is_near := f.is_trigger OR tables ?| regexp_split_to_array(lower(f.body), '\W+') OR f.body ~* '\mexecute\M';
         object := pg_describe_object('pg_proc'::regclass, f.oid, 0);
 
         SELECT 'It may hold a key in too narrow a type: ' || string_agg(DISTINCT place, ', ') || '.' INTO detail
         FROM (
-            SELECT 'argument ' || coalesce(nullif(name, ''), '$' || n), nullif(name, '')
-            FROM unnest(coalesce(f.proallargtypes, f.proargtypes), f.proargnames) WITH ORDINALITY a (type, name, n)
+            SELECT CASE mode WHEN 't' THEN 'column ' ELSE 'argument ' END || coalesce(nullif(name, ''), '$' || n), name,
+                   coalesce(name, '') = '' OR mode IN ('o', 't') OR type::regtype::text ~ '\[]$'
+            FROM unnest(coalesce(f.proallargtypes, f.proargtypes), f.proargnames, f.proargmodes) WITH ORDINALITY a (type, name, mode, n)
             WHERE type = ANY (narrow)
             UNION ALL
-            SELECT 'its result', CASE WHEN snowid_internal.named_like(f.proname, names) THEN f.proname::text END
-            WHERE f.prorettype = ANY (narrow)
+            SELECT 'its result', f.proname, true WHERE f.prorettype = ANY (narrow)
             UNION ALL
-            SELECT coalesce(m[1], m[2]), coalesce(m[1], m[2])
-            FROM regexp_matches(f.body, '(?i)(?:(\w+)"?\s+(?:constant\s+)?|(\w+)["\)]*::)(?:smallint|integer|int[24]?)\M', 'g') m
-        ) places (place, name)
-        WHERE snowid_internal.named_like(name, names)
-           OR mentions AND (name IS NULL OR snowid_internal.named_like(name, '{"id": true}'));
+            SELECT coalesce(m[1], m[2]), coalesce(m[1], m[2]), m[3] IS NOT NULL
+            FROM regexp_matches(f.body, '(?i)(?:(\w+)"?\s+(?:constant\s+)?|(\w+)["\)\]]*::)(?:smallint|integer|int[24]?)\M\s*(\[|array\M)?', 'g') m
+            UNION ALL
+            -- The form with two arguments takes integers.
+            SELECT 'the arguments of ' || m[1], word, false
+            FROM regexp_matches(f.body, '(?i)(pg_\w*advisory\w*)\s*\(((?:[^(),]|\((?:[^()]|\([^()]*\))*\))*,[^;]*)', 'g') m,
+                 regexp_split_to_table(m[2], '\W+') word
+        ) places (place, name, is_unspecific)
+        WHERE snowid_internal.named_like(name, names) IS NOT NULL
+           OR is_near AND (is_unspecific OR snowid_internal.snake_case(name) ~ '(^|_)ids?$');
         IF detail IS NOT NULL THEN
             RETURN NEXT;
         END IF;
@@ -121,39 +48,54 @@ END
 $$;
 COMMENT ON FUNCTION snowid_internal.function_suspects IS 'functions that may take, keep or return keys as integers';
 
+CREATE OR REPLACE FUNCTION snowid_internal.readers_of(columns snowid_internal.table_column[])
+    RETURNS TABLE (classid oid, objid oid, objsubid integer)
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+AS $$
+    SELECT DISTINCT o.*
+    FROM unnest(columns), snowid_internal.depending_on('pg_class'::regclass, relid, attnum) d,
+         snowid_internal.whole_object(d.classid, d.objid, d.objsubid) o;
+$$;
+COMMENT ON FUNCTION snowid_internal.readers_of IS 'the objects whose definitions name columns';
+
 -- A definition spells out even the casts that were implicit, as from smallint to integer.
-CREATE OR REPLACE FUNCTION snowid_internal.cast_suspects(
+CREATE OR REPLACE FUNCTION snowid_internal.expression_suspects(
     holders snowid_internal.table_column[], dependents snowid_internal.dependent[], names jsonb)
     RETURNS TABLE (object text, detail text)
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 AS $$
-    WITH objects AS (
-        SELECT classid, objid FROM unnest(dependents) WHERE objsubid = 0
-        UNION
-        SELECT o.classid, o.objid
-        FROM unnest(holders), snowid_internal.depending_on('pg_class'::regclass, relid, attnum) d,
-             snowid_internal.whole_object(d.classid, d.objid, d.objsubid) o
-        WHERE o.objsubid = 0
-    )
-    SELECT DISTINCT pg_describe_object(classid, objid, 0), format('It casts %s to %s.', coalesce(m[1], 'a value'), m[2])
-    FROM objects,
-         -- The name is a column's, or that of a setting or a JSON field.
-         regexp_matches(snowid_internal.source_of(classid, objid),
-                        $re$(?:(\w+)(?:"|'::text(?:, true)?\))?)?\)::(smallint|integer)\M$re$, 'g') m
-    WHERE classid <> 'pg_proc'::regclass
-      -- Policies and defaults often read the current user's or tenant's key from a setting.
-      AND (classid IN ('pg_policy'::regclass, 'pg_attrdef'::regclass)
-           OR m[1] IN (SELECT attname FROM unnest(holders)) OR snowid_internal.named_like(m[1], names))
+    SELECT DISTINCT pg_describe_object(classid, objid, objsubid), detail
+    FROM (SELECT classid, objid, objsubid FROM unnest(dependents) UNION SELECT * FROM snowid_internal.readers_of(holders)) o,
+         regexp_replace(snowid_internal.source_of(classid, objid, objsubid), '\mcount\([^()]*\)', '(1)', 'g') source,
+    LATERAL (
+        -- The name is a column's, or that of a setting or a JSON field.  Policies and defaults often
+        -- read the current user's or tenant's key from a setting.
+        SELECT m[1], format('It casts %s to %s.', coalesce(m[1], 'a value'), m[2]),
+               classid IN ('pg_policy'::regclass, 'pg_attrdef'::regclass) AND m[2] ~ 'int'
+        FROM regexp_matches(source, $re$(?:(?<!:)\m(\w+)(?:"|'::text(?:, true)?)?\)*)?\)::(smallint|integer|real|double precision)\M$re$, 'g') m
+        WHERE classid <> 'pg_proc'::regclass
+        UNION ALL
+        -- The sum of integers is a bigint, which divides without a fraction, and that of bigints is numeric.
+        SELECT m[2], format('It passes %s to %s(), whose result may change in type or meaning.', m[2], m[1]), false
+        FROM regexp_matches(source, '\m(sum|lpad|to_char|to_hex)\((?:DISTINCT )?\(*(?:"?\w+"?\.)?"?(\w+)', 'g') m
+        UNION ALL
+        SELECT coalesce(m[1], m[2]), format('It multiplies %s, which may overflow.', coalesce(m[1], m[2])), false
+        FROM regexp_matches(source, '(\w+)"?(?= (?:\*|<<) )|\* (?:"?\w+"?\.)?"?(\w+)', 'g') m
+        UNION ALL
+        SELECT m[1], 'It may leave no room for IDs.', false
+        FROM regexp_matches(source, '(\w+)"? <=? [0-9'']', 'g') m WHERE classid = 'pg_constraint'::regclass
+    ) found (name, detail, is_unspecific)
+    WHERE is_unspecific OR name IN (SELECT attname FROM unnest(holders)) OR snowid_internal.named_like(name, names) IS NOT NULL
     ORDER BY 1, 2;
 $$;
-COMMENT ON FUNCTION snowid_internal.cast_suspects IS 'definitions that may cast keys to integers';
+COMMENT ON FUNCTION snowid_internal.expression_suspects IS 'definitions that may expect small keys';
 
 CREATE OR REPLACE FUNCTION snowid_internal.sequence_suspects(pending snowid_internal.table_column[])
     RETURNS TABLE (object text, detail text)
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 AS $$
-    WITH sequences (names) AS (
-        SELECT jsonb_object_agg(snowid_internal.snake_case(relname), true)
+    WITH sequences (names, oids) AS (
+        SELECT jsonb_object_agg(snowid_internal.snake_case(relname), true), array_agg(c.oid)
         FROM snowid_internal.key_sequences(pending) JOIN pg_class c ON c.oid = seq
     ), code (classid, objid, body) AS (
         SELECT tableoid, oid, coalesce(pg_get_function_sqlbody(oid), prosrc) FROM pg_proc
@@ -164,7 +106,8 @@ AS $$
         WHERE oid >= 16384 AND ev_action::text ~ ':funcid (2559|157[456]|1765) '
         UNION ALL
         SELECT tableoid, oid, pg_get_expr(adbin, adrelid) FROM pg_attrdef
-        WHERE adbin::text ~ ':funcid (2559|157[456]|1765) '
+        WHERE (adbin::text ~ ':funcid (2559|1575) '
+               OR oid IN (SELECT objid FROM sequences, unnest(oids) seq, snowid_internal.depending_on('pg_class'::regclass, seq)))
           AND (adrelid, adnum) NOT IN (SELECT relid::oid, attnum FROM unnest(snowid_internal.with_children(pending)))
     )
     SELECT pg_describe_object(o.classid, o.objid, o.objsubid),
@@ -202,7 +145,7 @@ COMMENT ON FUNCTION snowid_internal.lock_suspects IS 'whether the server may run
 
 CREATE OR REPLACE FUNCTION snowid_internal.suspects(
     keys snowid_internal.table_column[], holders snowid_internal.table_column[], pending snowid_internal.table_column[],
-    dependents snowid_internal.dependent[], whole_schema regnamespace)
+    dependents snowid_internal.dependent[])
     RETURNS TABLE (object text, detail text)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
 AS $$
@@ -210,21 +153,17 @@ DECLARE
     names jsonb := snowid_internal.key_names(keys, holders);
     narrow snowid_internal.table_column[] := snowid_internal.narrow_among(holders);
 BEGIN
-    RETURN QUERY SELECT * FROM snowid_internal.column_suspects(holders, names, whole_schema);
-    RETURN QUERY SELECT * FROM snowid_internal.function_suspects(names, (
-        SELECT jsonb_object_agg(lower(relname), true) FROM pg_class WHERE oid IN (SELECT relid FROM unnest(holders))));
+    RETURN QUERY SELECT * FROM snowid_internal.function_suspects(holders, names);
     RETURN QUERY SELECT * FROM snowid_internal.sequence_suspects(pending);
-    RETURN QUERY SELECT * FROM snowid_internal.cast_suspects(holders, dependents, names);
+    RETURN QUERY SELECT * FROM snowid_internal.expression_suspects(holders, dependents, names);
 
     RETURN QUERY
-        SELECT DISTINCT pg_describe_object(classid, objid, 0), 'It may leave no room for IDs.'
-        FROM unnest(holders), snowid_internal.depending_on('pg_class'::regclass, relid, attnum)
-        WHERE CASE WHEN classid = 'pg_constraint'::regclass
-                   THEN pg_get_constraintdef(objid) ~ (regexp_replace(quote_ident(attname), '\W', '\\\&', 'g') || ' <=? [0-9'']') END
-        UNION
-        SELECT format('table %s', relid), 'It is partitioned by ranges of a key, and may have no partition for IDs.'
-        FROM unnest(pending) JOIN pg_partitioned_table ON partrelid = relid AND partattrs[0] = attnum
-        WHERE partstrat = 'r'
+        -- A trigger BEFORE INSERT FOR EACH ROW that assigns to the key, or has its name as an argument.
+        SELECT pg_describe_object(t.tableoid, t.oid, 0), 'It may set the key itself, so that new rows get no ID.'
+        FROM unnest(snowid_internal.with_children(keys)), regexp_replace(attname, '\W', '\\\&', 'g') key,
+             LATERAL (SELECT tableoid, * FROM pg_trigger WHERE tgrelid = relid AND tgtype & 7 = 7 AND tgparentid = 0 OFFSET 0) t
+        WHERE (SELECT prosrc FROM pg_proc WHERE oid = tgfoid) || pg_get_triggerdef(t.oid) ~*
+              format('\minto\s[^;]*\mnew\."?%s\M(?![^;]*\))|(\m(begin|then|else|loop)|[;\n])\s*new\."?%1$s"?\s*:?=|''%1$s''[^;]*$', key)
         UNION
         SELECT format('table %s', parent), 'Its children''s not-null constraints will lose their own names and comments.'
         FROM snowid_internal.renamed_not_nulls(narrow) WHERE NOT is_local

@@ -55,6 +55,23 @@ subtest 'creating' => sub {
 		SQL
 };
 
+subtest 'granting all functions' => sub {
+	$node->sql('CREATE ROLE application');
+	as_owner(<<~'SQL');
+		CREATE FUNCTION own() RETURNS int RETURN 1;
+		REVOKE ALL ON FUNCTION own FROM PUBLIC;
+		GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA public TO application;
+		SQL
+	is($node->sql('SET ROLE application; SELECT own()', 'app'), 1, 'works');
+	$node->fails_with(
+		'SET ROLE application; SELECT snowid_reset_clock(9)',
+		'42501',
+		qr/superuser|permission denied/,
+		'and opens nothing that is for superusers',
+		database => 'app'
+	);
+};
+
 subtest 'dumping and restoring' => sub {
 	my $dump = $node->basedir . '/dump';
 	my $contents =

@@ -65,6 +65,18 @@ COMMENT ON CONSTRAINT first_user ON events_1 IS 'partition''s foreign key';
 COMMENT ON CONSTRAINT positive ON events_1 IS 'partition''s check';
 CREATE TABLE event_notes (event :ref, day int, FOREIGN KEY (event, day) REFERENCES events);
 
+-- Foreign keys that are rebuilt only for their other end, with names that are each other's, and
+-- some that do not fire as usual.
+CREATE TABLE visits (guest bigint REFERENCES users, host bigint REFERENCES users, day int) PARTITION BY LIST (day);
+CREATE TABLE visits_1 (guest bigint CONSTRAINT visits_host_fkey REFERENCES users,
+                       host bigint CONSTRAINT visits_guest_fkey REFERENCES users, day int);
+ALTER TABLE visits ATTACH PARTITION visits_1 DEFAULT;
+COMMENT ON CONSTRAINT visits_host_fkey ON visits_1 IS 'the guest''s';
+ALTER TABLE visits_1 DISABLE TRIGGER ALL;
+ALTER TABLE "Odd 'name' %s".events_2 DISABLE TRIGGER ALL;
+SELECT format('ALTER TABLE users ENABLE REPLICA TRIGGER %I', tgname)
+FROM pg_trigger WHERE tgrelid = 'users'::regclass AND tgconstrrelid = '"Order''s"'::regclass \gexec
+
 CREATE TABLE notes ("user" :ref REFERENCES users, CONSTRAINT shared CHECK ("user" > 0));
 CREATE TABLE old_notes (CONSTRAINT own CHECK ("user" > -1)) INHERITS (notes);
 CREATE INDEX ON old_notes ("user");

@@ -1,4 +1,4 @@
-# snowid_convert beside other sessions, and its result through dump and restore.
+# Converting and reverting beside other sessions, and a conversion's result through dump and restore.
 use strict;
 use warnings;
 
@@ -50,6 +50,25 @@ subtest 'concurrent sessions' => sub {
 		"t\n",
 		'a writer that waits for the conversion gets an ID'
 	);
+	is( behind(
+			'INSERT INTO busy VALUES (9e18)',
+			q{SET client_min_messages = error; DO $$ BEGIN PERFORM snowid_revert_schema('public', '{busy}'); END $$;
+			  INSERT INTO busy DEFAULT VALUES RETURNING id}
+		),
+		"9000000000000000001\n",
+		'a revert sees a key that commits while it waits'
+	);
+
+	my $reader = $node->background_psql('postgres');
+	$node->sql(
+		'TRUNCATE high, busy; CREATE TABLE undecided (id serial PRIMARY KEY); CREATE INDEX ON referenced (snowid_time(id))'
+	);
+	$reader->query_safe('BEGIN; LOCK undecided, referenced IN ACCESS SHARE MODE');
+	$node->fails_with("SET lock_timeout = '10s'; SELECT snowid_$_->[0]_schema('public')",
+		$_->[1], qr/$_->[2]/, "a call to $_->[0] that is refused waits for no lock")
+	  for [ 'convert', '55000', 'neither widen nor leave' ],
+	  [ 'revert', '2BP01', 'cannot revert index' ];
+	$reader->quit;
 };
 
 subtest 'dump and restore' => sub {

@@ -31,7 +31,7 @@ is( $node->sql(q{SELECT object FROM snowid_convert_plan('public') WHERE kind = '
 	'the plan foresees the shortage'
 );
 $node->fails_with(
-	q{SELECT snowid_convert_schema('public')},
+	q{SELECT snowid_convert_schema('public', widen => '{%}')},
 	'53200', 'out of shared memory',
 	'it comes'
 );

@@ -25,14 +25,14 @@ sub build
 	return $node->sql(join('', map { "\\set $_ '$types{$_}'\n" } keys %types) . $schema, $database);
 }
 
-# The lines of a dump, without the random key that newer versions put in it.
+# The lines of a dump, without the random key that newer versions put in it, or the OIDs in triggers' names.
 sub dumped
 {
 	my ($database, @options) = @_;
 	my ($dump, $error) = run_command([ 'pg_dump', @options, $node->connstr($database) ]);
 
 	die "pg_dump: $error\n" if $error;
-	return [ grep { !/^\\(un)?restrict/ } split /\n/, $dump ];
+	return [ grep { !/^\\(un)?restrict/ } split /\n/, $dump =~ s/RI_ConstraintTrigger_\w+//gr ];
 }
 
 build(
@@ -50,33 +50,34 @@ build(
 	partition_default => q{nextval(''events_id_seq'')}
 );
 my $native = dumped('native', '--schema-only');
+my $all = q{'app', widen => '{%}'};
 my $path = 'SET search_path = app, public;';
 
 subtest 'the plan' => sub {
 	my $before = dumped('old');
 
 	is( $node->sql(
-			"$path BEGIN READ ONLY; SELECT DISTINCT kind FROM snowid_convert_plan('app') WHERE kind <> 'suspect'",
+			"$path BEGIN READ ONLY; SELECT DISTINCT kind FROM snowid_convert_plan($all) WHERE kind <> 'suspect'",
 			'old'
 		),
 		'statement',
 		'has no blocker, and needs no writes'
 	);
-	$node->sql("$path SELECT count(*) FROM snowid_convert_plan('app')", 'old');
+	$node->sql("$path SELECT count(*) FROM snowid_convert_plan($all)", 'old');
 	is_deeply(dumped('old'), $before, 'changes nothing');
 };
 
 my %ways = (
-	schema => <<~'SQL',
+	schema => <<~"SQL",
 		SET DateStyle = 'SQL, DMY'; SET IntervalStyle = sql_standard; SET extra_float_digits = -5;
 		SET default_tablespace = other; SET default_table_access_method = second_heap;
 		SET quote_all_identifiers = on;
-		SELECT snowid_convert_schema('app');
+		SELECT snowid_convert_schema($all);
 		SQL
-	statements => <<~'SQL',
+	statements => <<~"SQL",
 		BEGIN;
 		SET LOCAL check_function_bodies = off;
-		SELECT detail FROM snowid_convert_plan('app') WHERE kind = 'statement' \gexec
+		SELECT detail FROM snowid_convert_plan($all) WHERE kind = 'statement' \\gexec
 		COMMIT;
 		SQL
 	keys => <<~'SQL',
@@ -100,20 +101,22 @@ is( $node->sql(
 	'materialized views have rows if they had before'
 );
 
-is( $node->sql(
-		q{SELECT obj_description(oid, 'pg_constraint') FROM pg_constraint WHERE conname = 'first_user'},
-		'schema'
-	),
-	"partition's foreign key",
-	'a name and a comment that dumps leave out survive too'
-);
+my $foreign_keys = <<~'SQL';
+	SELECT conrelid::regclass::text, confrelid::regclass::text, conname, obj_description(c.oid, 'pg_constraint'),
+	       ARRAY(SELECT tgenabled FROM pg_trigger WHERE tgconstraint = c.oid ORDER BY tgfoid)
+	FROM pg_constraint c WHERE contype = 'f' ORDER BY 1, 2, 3
+	SQL
+is( $node->sql($foreign_keys, $_),
+	$node->sql($foreign_keys, 'old'),
+	"foreign keys keep what dumps leave out, by $_"
+) for sort keys %ways;
 
 my (undef, undef, $notices) = $node->psql('old', <<~"SQL");
 	$path
 	CREATE FUNCTION report() RETURNS event_trigger LANGUAGE plpgsql
 	    AS 'BEGIN RAISE NOTICE ''rewrite of %'', pg_event_trigger_table_rewrite_oid()::regclass; END';
 	CREATE EVENT TRIGGER report ON table_rewrite EXECUTE FUNCTION report();
-	SELECT snowid_convert_schema('app');
+	SELECT snowid_convert_schema($all);
 	SQL
 is_deeply(
 	[ sort $notices =~ /rewrite of (?:.*\.)?(.*)/g ],

@@ -69,7 +69,11 @@ subtest 'a conversion from pgedge to tsid' => sub {
 
 	$node->sql(table_in('ev', 'pgedge'));
 	maintain($node, $run);
-	$node->sql(q{INSERT INTO ev DEFAULT VALUES; SELECT snowid_convert('ev', 'id', 'tsid')});
+	$node->sql(<<~'SQL');
+		INSERT INTO ev DEFAULT VALUES;
+		CREATE TABLE ev_rest PARTITION OF ev DEFAULT;
+		SELECT snowid_convert('ev', 'id', 'tsid');
+		SQL
 	is( maintain($node, $run),
 		'kept ev_2030_03 (its name says 2030-03-01 00:00:00, but in layout tsid it starts at '
 		  . "2027-03-01 00:00:00+00)\ncreated ev_2030_03_v2",

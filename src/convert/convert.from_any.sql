@@ -1,0 +1,1 @@
+CALL snowid_internal.add_arguments('snowid_convert(regclass, name, snowid_layout)', 'text[]', 'text[]');
