@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154 # check-clients sets the variables
-# Django: migrations, a test database, a flush, and a converted AutoField.
+# Django: migrations, a test database, a flush, a converted AutoField, and converting and
+# reverting a whole project with auth and admin.
 
 from_conda "$client" python "django=${django:-6.0}" psycopg=3
 export DJANGO_SETTINGS_MODULE=settings PYTHONPATH=$PWD
@@ -7,9 +8,24 @@ django-admin --version
 
 cat >settings.py <<PYTHON
 SECRET_KEY = "unused"
-INSTALLED_APPS = ["shop"]
+INSTALLED_APPS = ["shop"] + ["django.contrib." + app for app in "admin auth contenttypes sessions messages".split()]
+MIDDLEWARE = ["django.contrib.sessions.middleware.SessionMiddleware",
+              "django.contrib.auth.middleware.AuthenticationMiddleware",
+              "django.contrib.messages.middleware.MessageMiddleware"]
+TEMPLATES = [{"BACKEND": "django.template.backends.django.DjangoTemplates", "APP_DIRS": True, "OPTIONS": {
+    "context_processors": ["django.template.context_processors.request", "django.contrib.auth.context_processors.auth",
+                           "django.contrib.messages.context_processors.messages"]}}]
+ROOT_URLCONF, STATIC_URL, ALLOWED_HOSTS = "urls", "/static/", ["testserver"]
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 DATABASES = {"default": {"ENGINE": "django.db.backends.postgresql", "NAME": "$PGDATABASE"}}
+PYTHON
+cat >urls.py <<'PYTHON'
+from django.contrib import admin
+from django.urls import path
+from shop.models import Note
+
+admin.site.register(Note)
+urlpatterns = [path("admin/", admin.site.urls)]
 PYTHON
 mkdir -p shop/migrations
 touch shop/__init__.py shop/migrations/__init__.py
@@ -62,7 +78,44 @@ class Keys(TransactionTestCase):
 PYTHON
 expect_output 'Ran 1 test' django-admin test shop
 
-django-admin dumpdata -v 0 -o rows.json
+django-admin dumpdata shop -v 0 -o rows.json
 django-admin flush --no-input
 expect_reset shop_order
 django-admin loaddata rows.json
+
+# use_admin NAME: a new user is found, and adds and changes a note through the admin's pages.
+use_admin() {
+	django-admin shell -v 0 <<PYTHON
+from django.contrib.admin.models import LogEntry
+from django.contrib.auth.models import Group, User
+from django.test import Client
+from shop.models import Customer, Note, Order
+
+user = User.objects.get(id=User.objects.create_superuser("$1").id)
+user.groups.add(Group.objects.create(name="$1"))
+browser = Client()
+browser.force_login(user)
+order = Order.objects.get(id=Order.objects.create(item="skis").id)
+form = {"order": order.id, "customer": Customer.objects.create().id}
+assert browser.post("/admin/shop/note/add/", form).status_code == 302
+note = Note.objects.get(order=order)
+assert note.id > 2**53 and order.created_at
+assert browser.post(f"/admin/shop/note/{note.id}/change/", form).status_code == 302
+assert [entry.get_edited_object() for entry in LogEntry.objects.filter(user=user)] == [note, note]
+PYTHON
+}
+
+# Django's own keys are 32 bits wide in its models, so the conversion must ask.
+refusal=$(sql "SELECT snowid_convert_schema('public')" 2>&1) && die "$client: the conversion did not ask"
+grep -q 'Put auth_user.id in widen or in leave' <<<"$refusal" || die "$client: $refusal"
+sql "SET client_min_messages = warning; BEGIN; $(grep '^SELECT .*leave =>' <<<"$refusal") ROLLBACK"
+sql "SET client_min_messages = warning; $(page=migration.md recipe 'sql no-run' auth_%)"
+use_admin converted
+
+# A new model needs a content type and permissions, which migrate looks up by their keys.
+printf '\nclass Label(models.Model):\n    pass\n' >>shop/models.py
+django-admin makemigrations -v 0
+django-admin migrate -v 0
+
+sql "SET client_min_messages = warning; SELECT snowid_revert_schema('public'); DROP EXTENSION snowid"
+use_admin reverted
