@@ -1,4 +1,4 @@
-# Moving existing keys to snowid.
+# Moving existing keys to snowid, and back.
 use strict;
 use warnings;
 
@@ -6,55 +6,126 @@ use FindBin;
 use Harness qw(sql timed compare write_file $scale);
 use List::Util qw(max);
 
-sub convert
+# Milliseconds, in a transaction that is rolled back.
+sub rolled_back
 {
-	my $rows = 1e6 * $scale;
+	my ($statement) = @_;
 
-	return compare(
-		"`snowid_convert`, $rows rows",
-		['ms'],
-		map {
-			my $table = "DROP TABLE IF EXISTS old; CREATE TABLE old (id $_ PRIMARY KEY, n int);
-			             INSERT INTO old (n) SELECT generate_series(1, $rows);";
-			"`$_`" =>
-			  sub { (timed(q{SELECT snowid_convert('old', 'id')}, before => $table))[0] / 1e6 }
-		} qw(serial bigserial)
-	);
+	return (timed($statement, before => 'BEGIN;', after => 'ROLLBACK;'))[0] / 1e6;
 }
 
-# Each table has ten rows, a view, and an indexed reference to an earlier table.  The floor
-# is the plan's statements, run as a script.  Every run is rolled back.
-sub schema_of
+# The floor of a conversion is its plan's statements, run as a script.
+sub planned
 {
-	my ($tables) = @_;
-	my $schema = "tables_$tables";
+	my ($arguments) = @_;
 
-	sql("CREATE SCHEMA $schema; SET search_path = $schema;" . join '',
+	return join "\n",
+	  sql("SELECT detail || ';' FROM snowid_convert_plan($arguments) WHERE kind = 'statement'");
+}
+
+sub key_and_floor
+{
+	my ($table) = @_;
+
+	return [ "SELECT snowid_convert('old.$table', 'id')",
+		planned("'old', tables => '{old.$table}'") ];
+}
+
+my $with_ids = 'id bigint PRIMARY KEY DEFAULT snowid_next(),
+                made timestamptz GENERATED ALWAYS AS (snowid_time(id)) STORED';
+
+# That of a revert is what one would write by hand.
+sub reverted_by_hand
+{
+	my (@tables) = @_;
+
+	return join '', map { <<~"SQL" } @tables;
+		ALTER TABLE $_ ALTER made DROP EXPRESSION;
+		ALTER TABLE $_ ALTER made SET DEFAULT now();
+		CREATE INDEX ON $_ (made);
+		CREATE SEQUENCE ${_}_id_seq OWNED BY $_.id;
+		SELECT setval('${_}_id_seq', max(id)) FROM $_;
+		ALTER TABLE $_ ALTER id SET DEFAULT nextval('${_}_id_seq');
+		SQL
+}
+
+# Takes pairs of a name and [a call, its floor].
+sub against_floors
+{
+	my ($title, @pairs) = @_;
+	my @cases;
+
+	while (my ($name, $scripts) = splice @pairs, 0, 2)
+	{
+		push @cases, $name => sub {
+			map { $_ ? rolled_back($_) : 0 } @$scripts;
+		};
+	}
+	return compare($title, [ 'ms', 'its statements alone, ms' ], @cases);
+}
+
+sub convert
+{
+	for my $rows (1e6 * $scale, 1e7 * $scale)
+	{
+		sql(<<~"SQL");
+			SET client_min_messages = error;
+			CREATE SCHEMA old;
+			CREATE TABLE old.serial (id serial PRIMARY KEY, n int);
+			CREATE TABLE old.bigserial (id bigserial PRIMARY KEY, n int);
+			CREATE TABLE old.ids ($with_ids, n int);
+			SELECT format('INSERT INTO old.%s (n) SELECT generate_series(1, $rows)', t), 'VACUUM old.' || t
+			FROM unnest('{serial,bigserial,ids}'::text[]) t \\gexec
+			SQL
+		against_floors(
+			"a table of $rows rows",
+			'converting `serial`' => key_and_floor('serial'),
+			'converting `bigserial`' => key_and_floor('bigserial'),
+			'reverting, with a generated time' =>
+			  [ q{SELECT snowid_revert_schema('old')}, reverted_by_hand('old.ids') ]
+		);
+		sql('DROP SCHEMA old CASCADE');
+	}
+	return;
+}
+
+# Each table has ten rows, a view, and an indexed reference to an earlier table.
+sub make_schema
+{
+	my ($schema, $tables, $key, $type) = @_;
+
+	return sql(
+		"SET client_min_messages = error; CREATE SCHEMA $schema; SET search_path = $schema, public;"
+		  . join '',
 		map { <<~"SQL" } 1 .. $tables);
-		CREATE TABLE t$_ (id serial PRIMARY KEY, parent int REFERENCES t@{[ int($_ / 2) || 1 ]}, note text);
+		CREATE TABLE t$_ ($key, parent $type REFERENCES t@{[ int($_ / 2) || 1 ]}, note text);
 		CREATE INDEX ON t$_ (parent);
 		CREATE VIEW v$_ AS TABLE t$_;
-		INSERT INTO t$_ (parent) SELECT generate_series(1, 10);
+		INSERT INTO t$_ (note) SELECT generate_series(1, 10);
 		SQL
-	my $floor = join "\n",
-	  sql("SELECT detail || ';' FROM snowid_convert_plan('$schema') WHERE kind = 'statement'");
-
-	return "$tables tables" => sub {
-		map { (timed($_, before => 'BEGIN;', after => 'ROLLBACK;'))[0] / 1e6 }
-		  "SELECT count(*) FROM snowid_convert_plan('$schema')",
-		  "SELECT snowid_convert_schema('$schema')", $floor;
-	};
 }
 
 sub convert_schema
 {
 	for my $tables (map { int($_ * $scale) || 1 } 100, 1000)
 	{
-		compare('a schema', [ 'plan, ms', 'conversion, ms', 'its statements alone, ms' ],
-			schema_of($tables));
-		sql("SELECT format('DROP TABLE tables_$tables.t%s CASCADE', n) FROM generate_series($tables, 1, -1) n \\gexec"
+		my $all = q{'old', widen => '{%}'};
+
+		make_schema('old', $tables, 'id serial PRIMARY KEY', 'int');
+		make_schema('new', $tables, $with_ids, 'bigint');
+		against_floors(
+			"a schema of $tables tables",
+			'the plan' => [ "SELECT count(*) FROM snowid_convert_plan($all)", '' ],
+			'converting it' => [ "SELECT snowid_convert_schema($all)", planned($all) ],
+			'converting one key' => key_and_floor("t$tables"),
+			'reverting it' => [
+				q{SELECT snowid_revert_schema('new')},
+				reverted_by_hand(map { "new.t$_" } 1 .. $tables)
+			]
 		);
-		sql("DROP SCHEMA tables_$tables");
+		sql("SELECT format('DROP TABLE old.t%s, new.t%1\$s CASCADE', n) FROM generate_series($tables, 1, -1) n \\gexec"
+		);
+		sql('DROP SCHEMA old, new');
 	}
 	return;
 }
