@@ -18,7 +18,9 @@
 #include "base/functions.h"
 #include "checks/statement.h"
 #include "generator/generator.h"
+#include "horizon/prepared.h"
 #include "horizon/readers.h"
+#include "horizon/slots.h"
 #include "layout/type.h"
 #include "mark/server.h"
 #include "mark/writer.h"
@@ -62,9 +64,9 @@ void
 _PG_init(void)
 {
 	static SnowidPart *const parts[] = {
-		&snowid_counters_part, &snowid_clock_part, &snowid_server_part,
-		&snowid_writer_part,   &snowid_lease_part, &snowid_holds_part,
-		&snowid_activity_part};
+		&snowid_counters_part, &snowid_clock_part,	 &snowid_server_part,
+		&snowid_writer_part,   &snowid_lease_part,	 &snowid_slots_part,
+		&snowid_prepared_part, &snowid_activity_part};
 
 	snowid_was_preloaded = debug_query_string == NULL;
 	DefineCustomBoolVariable("snowid.enable_rewrite",

@@ -131,6 +131,7 @@ typedef struct Server
 	uint64 counter;
 	int64 floor_ms;
 	int64 mark_ms;
+	SnowidAppetite appetites[4]; /* of its backends */
 
 	/* About the last take(). */
 	SnowidStep step;
@@ -163,33 +164,35 @@ restart(Server *server)
 	server->floor_ms = server->mark_ms;
 }
 
-/* Take one value, or all that its tick has left.  Returns the first. */
-static uint64
-take(Server *server, bool whole_tick)
+/* One round of the generator's loop.  Returns how long the caller must sleep. */
+static int64
+plan(Server *server, int backend, uint64 statement, int64 wanted, int64 *count)
 {
 	const SnowidLayout *layout = &server->layout;
-	int64 clock_ms;
-	int64 delay_us = 0;
-	uint64 first;
+	int64 clock_ms = server->clock_us / USECS_PER_MS;
+	SnowidTurn turn;
 
-	server->waited_us = 0;
-	do
-	{
-		int64 limit_us;
+	server->step =
+		snowid_core_step(layout, server->counter, clock_ms, server->floor_ms,
+						 between(0, PG_UINT32_MAX));
+	server->step_ms = server->step.unix_tick * layout->tick_ms;
+	turn = snowid_core_turn(layout, server->step, clock_ms, server->drift_ms,
+							&server->appetites[backend], statement, wanted);
+	*count = Min(wanted, turn.room);
+	return snowid_core_delay_us(layout, turn.awaited,
+								snowid_core_limit_us(layout, turn.awaited,
+													 server->clock_us,
+													 server->drift_ms),
+								server->waited_us, server->monotonic_us,
+								&server->pace_offset_us);
+}
 
-		pass_time(server, delay_us);
-		server->waited_us += delay_us;
-		clock_ms = server->clock_us / USECS_PER_MS;
-		server->step =
-			snowid_core_step(layout, server->counter, clock_ms,
-							 server->floor_ms, between(0, PG_UINT32_MAX));
-		server->step_ms = server->step.unix_tick * layout->tick_ms;
-		limit_us = snowid_core_limit_us(layout, server->step, server->clock_us,
-										server->drift_ms);
-		delay_us = snowid_core_delay_us(layout, server->step, limit_us,
-										server->waited_us, server->monotonic_us,
-										&server->pace_offset_us);
-	} while (delay_us > 0 && server->waited_us <= USECS_PER_HOUR);
+/* Carry that plan out.  Returns the first value. */
+static uint64
+swap(Server *server, int backend, int64 count)
+{
+	int64 clock_ms = server->clock_us / USECS_PER_MS;
+	uint64 first = snowid_core_counter(&server->layout, server->step);
 
 	server->wrote_mark = snowid_core_write_due(server->mark_ms, server->step_ms,
 											   clock_ms, server->floor_ms, 0);
@@ -197,11 +200,29 @@ take(Server *server, bool whole_tick)
 		server->mark_ms = snowid_core_mark_target_ms(server->step_ms, clock_ms,
 													 server->floor_ms, 0);
 
-	first = snowid_core_counter(layout, server->step);
-	server->counter =
-		first +
-		(whole_tick ? snowid_live_per_tick(layout) - server->step.sequence : 1);
+	server->counter = first + count;
+	server->appetites[backend].taken += count;
 	return first;
+}
+
+/* Take one value, or as many as one call gives.  Returns the first. */
+static uint64
+take(Server *server, bool many)
+{
+	static uint64 statement;
+	int64 delay_us;
+	int64 count;
+
+	statement++;
+	server->waited_us = 0;
+	while ((delay_us = plan(server, 0, statement, many ? PG_INT32_MAX : 1,
+							&count)) > 0 &&
+		   server->waited_us <= USECS_PER_HOUR)
+	{
+		pass_time(server, delay_us);
+		server->waited_us += delay_us;
+	}
+	return swap(server, 0, count);
 }
 
 static int64
@@ -285,11 +306,63 @@ a_clock_behind_gives_the_nominal_rate(void)
 		/* Now and then the caller oversleeps. */
 		if (i % 100 == 50)
 			pass_time(&server, between(0, 20 * USECS_PER_MS));
-		take(&server, true);
-		writes += server.wrote_mark;
+
+		/* A tick's first value, and then the rest. */
+		for (int call = 0; call < 2; call++)
+		{
+			take(&server, true);
+			writes += server.wrote_mark;
+		}
 	}
-	CHECK(server.monotonic_us == STEPS * tick_us);
+	CHECK(server.monotonic_us == (STEPS + 1) * tick_us);
 	CHECK(writes <= 1 + 2 * server.monotonic_us / USECS_PER_SEC);
+	return true;
+}
+
+/* Three backends take all they can, each in a way of its own, beside one that
+ * takes a few. */
+static bool
+a_burst_delays_no_small_caller(void)
+{
+	Server server = random_server();
+	int64 ticks = 40;
+	int64 taken = 0;
+	uint64 statement = 1;
+	int64 live;
+	int64 count;
+
+	server.layout.sequence.bits = between(6, 8);
+	live = snowid_live_per_tick(&server.layout);
+	server.drift_ms = between(server.layout.tick_ms, 5 * server.layout.tick_ms);
+	for (int64 i = 0; i < 4 * ticks; i++)
+	{
+		/* A large batch, a bulk load, and a loop of statements with small
+		 * batches. */
+		int64 wanted[] = {PG_INT32_MAX, 1,
+						  between(3, live / SNOWID_FEW_DIVISOR)};
+
+		for (int64 n = between(0, 2), last = n + 2; n <= last; n++)
+		{
+			int backend = (int) (n % 3);
+
+			while (plan(&server, backend, backend == 2 ? ++statement : 1,
+						wanted[backend], &count) == 0)
+			{
+				swap(&server, backend, count);
+				taken += count;
+				CHECK(lead_ms(&server) <= server.drift_ms);
+			}
+		}
+		for (int64 calls = between(0, live / 8); calls > 0; calls--, taken++)
+		{
+			CHECK(plan(&server, 3, ++statement, 1, &count) == 0);
+			swap(&server, 3, count);
+		}
+		pass_time(&server, server.layout.tick_ms * USECS_PER_MS / 4);
+	}
+
+	/* And it still gets the layout's whole rate. */
+	CHECK(taken >= (ticks - 1) * live);
 	return true;
 }
 
@@ -418,6 +491,7 @@ main(int argc, char **argv)
 		{NAMED(ticks_start_as_the_format_says)},
 		{NAMED(a_steady_clock_bounds_the_lead)},
 		{NAMED(a_clock_behind_gives_the_nominal_rate)},
+		{NAMED(a_burst_delays_no_small_caller)},
 		{NAMED(restarts_do_not_pile_up_headroom)},
 		{NAMED(a_slow_disk_holds_callers_up_twice_at_most)},
 		{NAMED(a_forward_step_is_doubted_for_its_time)},

@@ -44,8 +44,10 @@
 
 #define SNOWID_HAVE_NAMED_SEGMENTS
 #define snowid_local_xid(process) ((process)->vxid.lxid)
+#define snowid_has_lock(tag, mode) LockHeldByMe(tag, mode, false)
 #else
 #define snowid_local_xid(process) ((process)->lxid)
+#define snowid_has_lock LockHeldByMe
 #define WaitEventExtensionNew(name) PG_WAIT_EXTENSION
 #endif
 

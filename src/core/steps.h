@@ -25,6 +25,9 @@
 /* How much oversleeping a paced caller may make up for. */
 #define SNOWID_PACE_CREDIT_US (100 * USECS_PER_MS)
 
+/* The part of a tick that counts as a few IDs. */
+#define SNOWID_FEW_DIVISOR 8
+
 typedef enum SnowidStepKind
 {
 	SNOWID_STEP_SAME_TICK, /* the counter's tick has room */
@@ -95,6 +98,53 @@ snowid_core_limit_us(const SnowidLayout *layout, SnowidStep step,
 	if (step.kind == SNOWID_STEP_FLOOR)
 		return clock_us + (SNOWID_HEADROOM_MS + layout->tick_ms) * USECS_PER_MS;
 	return clock_us + max_drift_ms * USECS_PER_MS;
+}
+
+/* What a caller has taken lately, not counting each statement's first ID. */
+typedef struct SnowidAppetite
+{
+	uint64 statement;
+	int64 unix_tick;
+	int64 taken;
+} SnowidAppetite;
+
+/* A caller may take "room" IDs, once the awaited step's tick may open. */
+typedef struct SnowidTurn
+{
+	SnowidStep awaited;
+	int64 room;
+} SnowidTurn;
+
+/*
+ * Keep a burst from delaying other callers.  The last tick that may be borrowed
+ * is for those that take a few IDs.  A caller that wants more gets the rest of
+ * it only when the next may open, so there is always room, and none is wasted.
+ *
+ * A few are counted over a statement, and over a tick's statements.
+ */
+static inline SnowidTurn
+snowid_core_turn(const SnowidLayout *layout, SnowidStep step, int64 clock_ms,
+				 int64 max_drift_ms, SnowidAppetite *appetite, uint64 statement,
+				 int64 wanted)
+{
+	int64 lead_ms = step.unix_tick * layout->tick_ms - clock_ms;
+	int64 room = snowid_live_per_tick(layout) - step.sequence;
+	int64 few;
+
+	if (appetite->statement != statement)
+		appetite->taken =
+			(appetite->unix_tick == step.unix_tick ? appetite->taken : 0) - 1;
+	appetite->statement = statement;
+	appetite->unix_tick = step.unix_tick;
+
+	if (lead_ms <= 0 || lead_ms + layout->tick_ms <= max_drift_ms)
+		return (SnowidTurn){step, room};
+	few = snowid_live_per_tick(layout) / SNOWID_FEW_DIVISOR - appetite->taken;
+	if (wanted <= few)
+		return (SnowidTurn){step, Min(room, few)};
+	if (step.kind != SNOWID_STEP_SAME_TICK)
+		return (SnowidTurn){step, 1};
+	return (SnowidTurn){{SNOWID_STEP_BORROW, step.unix_tick + 1}, room};
 }
 
 /*

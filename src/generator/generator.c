@@ -11,12 +11,12 @@
 #include "miscadmin.h"
 
 #include "base/compat.h"
-#include "core/steps.h"
 #include "generator/generator.h"
 #include "generator/identity.h"
 #include "layout/parser.h"
 #include "layout/type.h"
 #include "mark/mark.h"
+#include "state/counters.h"
 #include "state/settings.h"
 
 #define LEAD_LOG_INTERVAL_US USECS_PER_MINUTE
@@ -27,9 +27,9 @@ typedef struct Plan
 {
 	SnowidMarks marks;
 	SnowidWorkerRange range;
-	int64 identity;
-	uint64 counter;			 /* as read */
-	SnowidPosition position; /* of the step */
+	int64 identity_bits;
+	uint64 counter; /* as read */
+	bool has_new_identity;
 	int64 clock_us;
 	int64 clock_ms;
 	SnowidStep step;
@@ -54,6 +54,7 @@ initialize(void *memory)
 }
 
 SnowidPart snowid_activity_part = {sizeof(SnowidActivity), NULL, initialize};
+SnowidAppetite snowid_appetite;
 
 static SnowidActivity *
 activity(void)
@@ -89,7 +90,7 @@ make_plan(const SnowidLayout *layout, SnowidCounter *counter)
 
 	plan.marks = snowid_marks_read();
 	plan.range = snowid_require_worker_range(0);
-	plan.identity =
+	plan.identity_bits =
 		snowid_identity_bits(layout, plan.range.worker_id,
 							 snowid_settings.datacenter_id, "snowid.");
 
@@ -100,9 +101,10 @@ make_plan(const SnowidLayout *layout, SnowidCounter *counter)
 	plan.clock_ms = plan.clock_us / USECS_PER_MS;
 
 	/* Within a tick, another identity's IDs could sort below earlier ones. */
-	plan.position = (SnowidPosition){0, plan.range.worker_id,
-									 snowid_settings.datacenter_id};
-	if (!snowid_same_identity(found, plan.position))
+	plan.has_new_identity =
+		found.identity.worker_id != plan.range.worker_id ||
+		found.identity.datacenter_id != snowid_settings.datacenter_id;
+	if (plan.has_new_identity)
 		found.value |= snowid_field_size(layout->sequence) - 1;
 
 	if (unlikely(plan.marks.inherited.mark_ms != 0))
@@ -119,7 +121,6 @@ make_plan(const SnowidLayout *layout, SnowidCounter *counter)
 		if (floor_ms == 0)
 			break;
 	}
-	plan.position.value = snowid_core_counter(layout, plan.step);
 	check_range(layout, plan.step_ms);
 	return plan;
 }
@@ -127,25 +128,25 @@ make_plan(const SnowidLayout *layout, SnowidCounter *counter)
 /* Sleep, and return true, if the step's tick may not open yet. */
 static bool
 waited_for_tick(const SnowidLayout *layout, SnowidCounter *counter,
-				const Plan *plan, Waiting *waiting)
+				SnowidStep step, int64 clock_us, Waiting *waiting)
 {
-	int64 limit_us = snowid_core_limit_us(layout, plan->step, plan->clock_us,
+	int64 limit_us = snowid_core_limit_us(layout, step, clock_us,
 										  snowid_settings.max_drift_ms);
-	bool resumed = waiting->unix_tick == plan->step.unix_tick;
+	bool resumed = waiting->unix_tick == step.unix_tick;
 	int64 now_us;
 	int64 offset_us;
 	int64 delay_us;
 
-	if (plan->step_ms * USECS_PER_MS <= limit_us)
+	if (step.unix_tick * layout->tick_ms * USECS_PER_MS <= limit_us)
 		return false;
 
 	now_us = snowid_monotonic_us();
 	if (!resumed)
-		*waiting = (Waiting){plan->step.unix_tick, now_us};
+		*waiting = (Waiting){step.unix_tick, now_us};
 	offset_us = snowid_atomic_read(&counter->pace_offset_us);
 	delay_us =
-		snowid_core_delay_us(layout, plan->step, limit_us,
-							 now_us - waiting->since_us, now_us, &offset_us);
+		snowid_core_delay_us(layout, step, limit_us, now_us - waiting->since_us,
+							 now_us, &offset_us);
 	pg_atomic_write_u64(&counter->pace_offset_us, offset_us);
 	if (delay_us == 0)
 		return false;
@@ -204,11 +205,12 @@ snowid_generate_run(SnowidGenerator *generator, int64 *count)
 {
 	const SnowidLayout *layout = &generator->layout;
 	uint64 clock_stamp = snowid_clock_stamp();
+	uint64 statement_stamp = snowid_statement_stamp();
 	Waiting waiting = {0};
 	SnowidCounter *counter;
 	Plan plan;
 	uint64 first;
-	int64 room;
+	SnowidTurn turn;
 	int64 id;
 
 	snowid_require_generation();
@@ -216,9 +218,15 @@ snowid_generate_run(SnowidGenerator *generator, int64 *count)
 
 	for (;;)
 	{
+		SnowidIdentity identity;
+
 		CHECK_FOR_INTERRUPTS();
 		plan = make_plan(layout, counter);
-		if (waited_for_tick(layout, counter, &plan, &waiting))
+		turn = snowid_core_turn(layout, plan.step, plan.clock_ms,
+								snowid_settings.max_drift_ms, &snowid_appetite,
+								statement_stamp, *count);
+		if (waited_for_tick(layout, counter, turn.awaited, plan.clock_us,
+							&waiting))
 			continue;
 		if (plan.step_ms >= plan.range.until_ms)
 		{
@@ -237,29 +245,31 @@ snowid_generate_run(SnowidGenerator *generator, int64 *count)
 			continue;
 
 		/* A horizon that missed our hold has read no higher floor than this. */
-		snowid_hold(snowid_counter_number(counter), plan.position,
-					plan.step_ms);
+		first = snowid_core_counter(layout, plan.step);
+		snowid_hold(snowid_counter_number(counter), first);
 		if (snowid_atomic_read(&snowid_server()->floor_ms) >
 			plan.marks.floor_ms)
 			continue;
 
-		first = plan.position.value;
-		room = snowid_live_per_tick(layout) - plan.step.sequence;
-		plan.position.value += Min(*count, room);
-		if (snowid_counter_swap(counter, plan.counter, plan.position))
+		identity = (SnowidIdentity){plan.range.worker_id,
+									snowid_settings.datacenter_id, first};
+		if (snowid_counter_swap(counter, plan.counter,
+								first + Min(*count, turn.room),
+								plan.has_new_identity ? &identity : NULL))
 			break;
 	}
 
 	snowid_clock_note_id(plan.clock_us);
-	*count = Min(*count, room);
+	*count = Min(*count, turn.room);
+	snowid_appetite.taken += *count;
 	id = snowid_pack(layout, snowid_tick_at(layout, plan.step_ms),
-					 plan.identity, plan.step.sequence);
+					 plan.identity_bits, plan.step.sequence);
 
 	generator->clock_stamp = clock_stamp;
-	generator->statement_stamp = snowid_statement_stamp();
+	generator->statement_stamp = statement_stamp;
 	generator->counter = &counter->next;
 	generator->expected = first + *count;
-	generator->tick_end = first + room;
+	generator->tick_end = first + turn.room;
 	generator->base = (uint64) id - (first << layout->sequence.shift);
 
 	if (plan.step.kind == SNOWID_STEP_BORROW)

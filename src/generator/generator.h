@@ -9,6 +9,7 @@
 #include "port/atomics.h"
 
 #include "base/compat.h"
+#include "core/steps.h"
 #include "horizon/holds.h"
 #include "layout/layout.h"
 #include "state/clock.h"
@@ -16,7 +17,7 @@
 /*
  * One caller's window on a shared counter: a tick that it has found to be
  * current, within the layout and the lease, and covered by the marks.  Until
- * the clock moves or a new statement begins, it may take any value left in
+ * the clock moves or a new statement begins, it may take its share of
  * that tick with no further check.  Zeroed, with a layout, it is ready to use.
  */
 typedef struct SnowidGenerator
@@ -26,7 +27,7 @@ typedef struct SnowidGenerator
 	uint64 statement_stamp;
 	pg_atomic_uint64 *counter;
 	uint64 expected; /* the counter, unless another caller has moved it */
-	uint64 tick_end; /* the counter, when the tick is full */
+	uint64 tick_end; /* the counter, when the tick or our share is used up */
 	uint64 base;	 /* ID = base + (counter << the sequence's shift) */
 } SnowidGenerator;
 
@@ -39,6 +40,7 @@ typedef struct SnowidActivity
 } SnowidActivity;
 
 extern SnowidPart snowid_activity_part;
+extern SnowidAppetite snowid_appetite;
 
 extern int64 snowid_generate_run(SnowidGenerator *generator, int64 *count);
 
@@ -66,6 +68,7 @@ snowid_generate(SnowidGenerator *generator)
 													  &value, value + 1)))
 			{
 				generator->expected = value + 1;
+				snowid_appetite.taken++;
 				return (int64) (generator->base +
 								(value << generator->layout.sequence.shift));
 			}

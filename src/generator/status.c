@@ -11,11 +11,11 @@
 #include "utils/timestamp.h"
 
 #include "generator/generator.h"
-#include "horizon/holds.h"
-#include "horizon/readers.h"
+#include "horizon/horizon.h"
 #include "mark/mark.h"
 #include "registry/lease.h"
 #include "state/clock.h"
+#include "state/counters.h"
 #include "state/settings.h"
 
 /* Only ever add at the end: older SQL takes the first so many. */
@@ -119,34 +119,18 @@ put_clock(Row *row)
 }
 
 static void
-keep_earliest(const SnowidHold *hold, void *context)
-{
-	SnowidHold *earliest = context;
-
-	if (!OidIsValid(earliest->database) ||
-		snowid_hold_earliest_ms(hold) < snowid_hold_earliest_ms(earliest))
-		*earliest = *hold;
-}
-
-static void
 put_horizon(Row *row)
 {
-	SnowidHold hold = {0};
-	int64 lag_ms = 0;
+	SnowidHolder holder = snowid_earliest_holder();
+	int64 lag_ms = holder.ms == PG_INT64_MAX
+					   ? 0
+					   : snowid_clock_us() / USECS_PER_MS - holder.ms;
 
-	if (RecoveryInProgress())
-		return;
-	(void) snowid_visit_holds(snowid_current_reader().snapshot, keep_earliest,
-							  &hold);
-	if (OidIsValid(hold.database))
-		lag_ms =
-			snowid_clock_us() / USECS_PER_MS - snowid_hold_earliest_ms(&hold);
 	put_interval(row, HORIZON_LAG, Max(lag_ms, 0) * USECS_PER_MS);
-	if (hold.pid != 0)
-		put(row, HORIZON_PID, Int32GetDatum(hold.pid));
-	else if (FullTransactionIdIsValid(hold.xid))
-		put(row, HORIZON_XID,
-			TransactionIdGetDatum(XidFromFullTransactionId(hold.xid)));
+	if (holder.pid != 0)
+		put(row, HORIZON_PID, Int32GetDatum(holder.pid));
+	if (TransactionIdIsValid(holder.prepared_xid))
+		put(row, HORIZON_XID, TransactionIdGetDatum(holder.prepared_xid));
 }
 
 PG_FUNCTION_INFO_V1(snowid_status);
@@ -160,7 +144,8 @@ snowid_status(PG_FUNCTION_ARGS)
 	memset(row.nulls, true, sizeof(row.nulls));
 	put_identity(&row);
 	put_clock(&row);
-	put_horizon(&row);
+	if (!RecoveryInProgress())
+		put_horizon(&row);
 	put_count(&row, BORROWED_TICKS, &activity->borrowed_ticks);
 	put_count(&row, WAITS, &activity->waits);
 	put(&row, BACKWARD_CLOCK_STEPS, Int64GetDatum(snowid_backward_steps()));

@@ -2,25 +2,39 @@
  * horizon.c
  *		snowid_horizon(): the ID below which no row is still to appear.
  *
- * It is the least of the next ID and the holds; see holds.c.
+ * It is the least of the next ID and the holds; src/README.md has the argument.
  */
 #include "postgres.h"
 
+#include "access/parallel.h"
 #include "access/xlog.h"
 #include "lib/ilist.h"
+#include "miscadmin.h"
+#include "utils/guc.h"
+#include "utils/snapmgr.h"
 
-#include "core/steps.h"
-#include "horizon/holds.h"
+#include "horizon/horizon.h"
+#include "horizon/prepared.h"
 #include "horizon/readers.h"
+#include "horizon/slots.h"
 #include "layout/type.h"
 #include "mark/mark.h"
 
-typedef struct Horizon
+#define CITUS_SESSION "citus_internal"
+
+/* A search for the least hold on one counter. */
+typedef struct Search
 {
 	int counter;
-	int64 ms;				 /* the least bound that is only a time */
-	SnowidPosition position; /* the least of the counter's present identity */
-} Horizon;
+	Snapshot snapshot;
+	FullTransactionId xmin;
+	FullTransactionId xmax;
+	int64 since_us; /* a hold that ended later counts, whatever the snapshot
+					   sees */
+
+	uint64 least_value;
+	int64 least_ms;
+} Search;
 
 /* It lives in its reader's memory, and leaves the list when that goes. */
 typedef struct Answer
@@ -44,22 +58,24 @@ id_from(const SnowidLayout *layout, int64 ms)
 										   : snowid_pack(layout, tick, 0, 0);
 }
 
+/* No ID for that value or a later one is lower. */
 static int64
-id_at(const SnowidLayout *layout, SnowidPosition position)
+id_at(const SnowidLayout *layout, SnowidPosition position, uint64 value)
 {
-	int64 ms =
-		(int64) (position.value >> layout->sequence.bits) * layout->tick_ms;
-	int64 sequence =
-		(int64) position.value & (snowid_field_size(layout->sequence) - 1);
+	int bits = layout->sequence.bits;
+	int64 ms = (int64) (value >> bits) * layout->tick_ms;
+	SnowidIdentity identity = position.identity;
 
-	/* An unused counter has no identity. */
-	if (position.worker_id == SNOWID_UNSET || ms < layout->epoch_ms ||
+	/* Without the tick's identity, we know only where the tick starts. */
+	if (identity.worker_id == SNOWID_UNSET || value < identity.since ||
+		value >> bits > position.value >> bits || ms < layout->epoch_ms ||
 		ms >= snowid_end_ms(layout))
 		return id_from(layout, ms);
 	return snowid_pack(layout, snowid_tick_at(layout, ms),
-					   snowid_identity_bits(layout, position.worker_id,
-											position.datacenter_id, "snowid."),
-					   sequence);
+					   snowid_identity_bits(layout, identity.worker_id,
+											identity.datacenter_id, "snowid."),
+					   (int64) value &
+						   (snowid_field_size(layout->sequence) - 1));
 }
 
 /* No ID still to be drawn in this database is lower, even after a failover. */
@@ -67,44 +83,97 @@ static int64
 next_id(const SnowidLayout *layout, SnowidMarks marks, SnowidPosition position)
 {
 	int64 by_floor = id_from(layout, marks.floor_ms);
-	int64 by_counter = id_at(layout, position);
+	int64 by_counter = id_at(layout, position, position.value);
 	int64 by_mark = id_from(layout, marks.database_ms);
 
 	return Min(Max(by_floor, by_counter), by_mark);
 }
 
-static void
-lower_to_hold(const SnowidHold *hold, void *context)
+/* Whether the reader may be blind to some of a hold's rows. */
+static bool
+counts(const SnowidHold *hold, const Search *search)
 {
-	Horizon *horizon = context;
+	if (hold->ended_us > search->since_us)
+		return true;
 
-	horizon->ms = Min(horizon->ms, hold->others_ms);
-	if (hold->counter != horizon->counter)
+	/* Its transaction ID is unknown, so the snapshot must see all before or one
+	 * after. */
+	if (FullTransactionIdIsValid(hold->later_xid))
+		return FullTransactionIdPrecedes(search->xmin, hold->later_xid) &&
+			   FullTransactionIdFollowsOrEquals(hold->later_xid, search->xmax);
+	return FullTransactionIdFollowsOrEquals(hold->xid, search->xmin) &&
+		   XidInMVCCSnapshot(XidFromFullTransactionId(hold->xid),
+							 search->snapshot);
+}
+
+static void
+lower_to(const SnowidHold *hold, Search *search)
+{
+	if (OidIsValid(hold->database) && hold->database != MyDatabaseId)
 		return;
-	if (snowid_same_identity(hold->first, horizon->position))
-		horizon->position.value =
-			Min(horizon->position.value, hold->first.value);
-	else
-		horizon->ms = Min(horizon->ms, hold->first_ms);
+	search->least_ms = Min(search->least_ms, hold->others_ms);
+	for (int i = 0; i < hold->count; i++)
+	{
+		if (hold->counters[i] == search->counter)
+			search->least_value = Min(search->least_value, hold->values[i]);
+	}
+}
+
+static bool
+open_hold_counts(const SnowidSlot *slot, const Search *search)
+{
+	return slot->state != SNOWID_SLOT_EMPTY &&
+		   slot->open.database == MyDatabaseId &&
+		   (slot->state != SNOWID_SLOT_PREPARED || counts(&slot->open, search));
+}
+
+static void
+search_slot(int index, Search *search)
+{
+	SnowidSlot slot;
+
+	(void) snowid_read_slot(index, 1, &slot);
+	if ((open_hold_counts(&slot, search) && snowid_hold_is_over(index, &slot) &&
+		 snowid_vacate_slot(index)) ||
+		counts(&slot.ended[0], search))
+		(void) snowid_read_slot(index, SNOWID_ENDED_HOLDS, &slot);
+
+	if (open_hold_counts(&slot, search))
+		lower_to(&slot.open, search);
+	for (int i = 0; i < SNOWID_ENDED_HOLDS && counts(&slot.ended[i], search);
+		 i++)
+		lower_to(&slot.ended[i], search);
 }
 
 static int64
-compute(const SnowidLayout *layout, Snapshot snapshot)
+compute(const SnowidLayout *layout, SnowidReader reader)
 {
 	SnowidCounter *counter = snowid_counter_for(layout);
+	FullTransactionId next_xid = ReadNextFullTransactionId();
+	Search search = {.counter = snowid_counter_number(counter),
+					 .snapshot = reader.snapshot,
+					 .xmin = snowid_widen_xid(reader.snapshot->xmin, next_xid),
+					 .xmax = snowid_widen_xid(reader.snapshot->xmax, next_xid),
+					 .since_us = snowid_reader_since_us(reader),
+					 .least_value = PG_UINT64_MAX,
+					 .least_ms = PG_INT64_MAX};
+
+	/* These come first, so that an ID is either still to come or held. */
 	SnowidMarks marks = snowid_marks_read();
-	Horizon horizon = {snowid_counter_number(counter), PG_INT64_MAX,
-					   snowid_counter_position(counter)};
-	int64 id = next_id(layout, marks, horizon.position);
+	SnowidPosition position = snowid_counter_position(counter);
+	int64 id = next_id(layout, marks, position);
 	int64 held_id;
 
-	horizon.position.value = PG_UINT64_MAX;
-	if (!snowid_visit_holds(snapshot, lower_to_hold, &horizon))
+	if (reader.snapshot->takenDuringRecovery ||
+		!snowid_knows_prepared(reader.snapshot, search.xmax, search.since_us))
 		return 0;
-	held_id = id_from(layout, horizon.ms);
+	for (int i = -1; (i = snowid_next_used_slot(i)) >= 0;)
+		search_slot(i, &search);
+
+	held_id = id_from(layout, search.least_ms);
 	id = Min(id, held_id);
-	if (horizon.position.value != PG_UINT64_MAX)
-		held_id = id_at(layout, horizon.position);
+	if (search.least_value != PG_UINT64_MAX)
+		held_id = id_at(layout, position, search.least_value);
 	return Min(id, held_id);
 }
 
@@ -133,7 +202,7 @@ answer_for(SnowidReader reader, const SnowidLayout *layout)
 			return answer->id;
 	}
 
-	id = compute(layout, reader.snapshot);
+	id = compute(layout, reader);
 	if (reader.memory != NULL)
 	{
 		answer = MemoryContextAlloc(reader.memory, sizeof(Answer));
@@ -155,6 +224,40 @@ snowid_horizon(PG_FUNCTION_ARGS)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("cannot compute the horizon during recovery"),
 				errdetail("A standby does not know which transactions have drawn IDs."),
-				errhint("Poll the primary."));
+				errhint("Poll the primary, or have it store its horizon in a table and poll below that."));
+
+	/* Each worker would get an answer of its own. */
+	if (IsParallelWorker())
+		ereport(ERROR, errcode(ERRCODE_INVALID_TRANSACTION_STATE),
+				errmsg("cannot compute the horizon in a parallel worker"),
+				errhint("Declare the function that calls snowid_horizon() PARALLEL RESTRICTED."));
+
+	/* Citus sends a bare call to the shards, which know of no writer's IDs. */
+	if (strncmp(application_name, CITUS_SESSION, strlen(CITUS_SESSION)) == 0)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot compute the horizon on a Citus shard"),
+				errhint("Write (SELECT snowid_horizon()), which runs on the coordinator."));
 	PG_RETURN_INT64(answer_for(snowid_current_reader(), PG_GETARG_LAYOUT(0)));
+}
+
+/* The open transaction in this database that has drawn the earliest ID. */
+SnowidHolder
+snowid_earliest_holder(void)
+{
+	SnowidHolder earliest = {PG_INT64_MAX};
+	SnowidSlot slot;
+
+	snowid_recover_prepared();
+	for (int i = -1; (i = snowid_next_used_slot(i)) >= 0;)
+	{
+		(void) snowid_read_slot(i, 0, &slot);
+		if (slot.state != SNOWID_SLOT_EMPTY &&
+			slot.open.database == MyDatabaseId &&
+			snowid_hold_earliest_ms(&slot.open) < earliest.ms &&
+			!snowid_hold_is_over(i, &slot))
+			earliest =
+				(SnowidHolder){snowid_hold_earliest_ms(&slot.open), slot.pid,
+							   XidFromFullTransactionId(slot.open.xid)};
+	}
+	return earliest;
 }

@@ -1,15 +1,19 @@
 /*
  * prepared.h
- *		Carrying a prepared transaction's hold across a restart or a promotion.
+ *		The holds of prepared transactions.
  */
 #ifndef SNOWID_PREPARED_H
 #define SNOWID_PREPARED_H
 
-#include "nodes/pg_list.h"
+#include "utils/snapshot.h"
 
 #include "horizon/hold.h"
 
-extern void snowid_lock_for_prepare(const SnowidHold *hold);
-extern List *snowid_holds_from_locks(void);
+extern SnowidPart snowid_prepared_part;
+
+extern void snowid_prepare_hold(SnowidHold hold);
+extern void snowid_recover_prepared(void);
+extern bool snowid_knows_prepared(Snapshot snapshot, FullTransactionId xmax,
+								  int64 since_us);
 
 #endif

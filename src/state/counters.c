@@ -7,6 +7,7 @@
 #include "base/compat.h"
 #include "layout/type.h"
 #include "state/counters.h"
+#include "state/seqlock.h"
 
 #define TICK_KINDS 4
 #define COUNTERS                                                               \
@@ -24,8 +25,8 @@ initialize(void *memory)
 		pg_atomic_init_u64(&counters[i].next, 0);
 		pg_atomic_init_u64(&counters[i].pace_offset_us, 0);
 		pg_atomic_init_u64(&counters[i].next_end_log_us, 0);
-		SpinLockInit(&counters[i].mutex);
-		counters[i].worker_id = SNOWID_UNSET;
+		pg_atomic_init_u32(&counters[i].lock, 0);
+		counters[i].identity.worker_id = SNOWID_UNSET;
 	}
 }
 
@@ -66,32 +67,42 @@ SnowidPosition
 snowid_counter_position(SnowidCounter *counter)
 {
 	SnowidPosition position;
+	uint32 version;
 
-	SpinLockAcquire(&counter->mutex);
-	position = (SnowidPosition){pg_atomic_read_u64(&counter->next),
-								counter->worker_id, counter->datacenter_id};
-	SpinLockRelease(&counter->mutex);
+	do
+	{
+		version = snowid_begin_read(&counter->lock);
+		position = (SnowidPosition){pg_atomic_read_u64(&counter->next),
+									counter->identity};
+	} while (snowid_must_reread(&counter->lock, version));
 	return position;
 }
 
-/* The fast path swaps without the lock, since it stays within a tick. */
+/* Pass an identity only if it differs from the expected value's. */
 bool
-snowid_counter_swap(SnowidCounter *counter, uint64 expected,
-					SnowidPosition next)
+snowid_counter_swap(SnowidCounter *counter, uint64 expected, uint64 next,
+					const SnowidIdentity *new_identity)
 {
 	SnowidExpected found = expected;
 	bool swapped;
 
-	SpinLockAcquire(&counter->mutex);
-	swapped =
-		pg_atomic_compare_exchange_u64(&counter->next, &found, next.value);
+	if (likely(new_identity == NULL))
+		return pg_atomic_compare_exchange_u64(&counter->next, &found, next);
+
+	snowid_begin_change(&counter->lock);
+	swapped = pg_atomic_compare_exchange_u64(&counter->next, &found, next);
 	if (swapped)
-	{
-		counter->worker_id = next.worker_id;
-		counter->datacenter_id = next.datacenter_id;
-	}
-	SpinLockRelease(&counter->mutex);
+		counter->identity = *new_identity;
+	snowid_end_change(&counter->lock);
 	return swapped;
+}
+
+/* The start of a value's tick. */
+int64
+snowid_counter_ms(int number, uint64 value)
+{
+	return (int64) (value >> (SNOWID_MIN_SEQUENCE_BITS + number / TICK_KINDS)) *
+		   tick_lengths_ms[number % TICK_KINDS];
 }
 
 /* The start of the latest tick that any counter has opened. */
@@ -102,11 +113,10 @@ snowid_latest_tick_ms(void)
 
 	for (int i = 0; i < COUNTERS; i++)
 	{
-		int bits = SNOWID_MIN_SEQUENCE_BITS + i / TICK_KINDS;
-		uint64 next = pg_atomic_read_u64(&all_counters()[i].next);
+		int64 ms =
+			snowid_counter_ms(i, pg_atomic_read_u64(&all_counters()[i].next));
 
-		latest_ms = Max(latest_ms, (int64) (next >> bits) *
-									   tick_lengths_ms[i % TICK_KINDS]);
+		latest_ms = Max(latest_ms, ms);
 	}
 	return latest_ms;
 }

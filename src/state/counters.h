@@ -5,17 +5,21 @@
 #ifndef SNOWID_COUNTERS_H
 #define SNOWID_COUNTERS_H
 
-#include "storage/spin.h"
-
 #include "layout/layout.h"
 #include "state/shared.h"
 
-/* A counter's value, and the identity that its tick's IDs have. */
+/* What the IDs of a counter's open tick carry, and since which value. */
+typedef struct SnowidIdentity
+{
+	int worker_id;
+	int datacenter_id;
+	uint64 since;
+} SnowidIdentity;
+
 typedef struct SnowidPosition
 {
 	uint64 value;
-	int worker_id;
-	int datacenter_id;
+	SnowidIdentity identity;
 } SnowidPosition;
 
 typedef union SnowidCounter
@@ -25,11 +29,8 @@ typedef union SnowidCounter
 		pg_atomic_uint64 next;			 /* only rises; see core/steps.h */
 		pg_atomic_uint64 pace_offset_us; /* see snowid_core_delay_us() */
 		pg_atomic_uint64 next_end_log_us;
-
-		/* The identity of the open tick.  The lock ties it to the value. */
-		slock_t mutex;
-		int worker_id;
-		int datacenter_id;
+		pg_atomic_uint32 lock; /* ties the identity to the value */
+		SnowidIdentity identity;
 	};
 	char pad[PG_CACHE_LINE_SIZE];
 } SnowidCounter;
@@ -40,14 +41,9 @@ extern SnowidCounter *snowid_counter_for(const SnowidLayout *layout);
 extern int snowid_counter_number(const SnowidCounter *counter);
 extern SnowidPosition snowid_counter_position(SnowidCounter *counter);
 extern bool snowid_counter_swap(SnowidCounter *counter, uint64 expected,
-								SnowidPosition next);
+								uint64 next,
+								const SnowidIdentity *new_identity);
+extern int64 snowid_counter_ms(int number, uint64 value);
 extern int64 snowid_latest_tick_ms(void);
-
-/* Only then do the values of one counter sort as their IDs do. */
-static inline bool
-snowid_same_identity(SnowidPosition a, SnowidPosition b)
-{
-	return a.worker_id == b.worker_id && a.datacenter_id == b.datacenter_id;
-}
 
 #endif

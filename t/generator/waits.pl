@@ -55,6 +55,30 @@ sub test_interruptions
 
 subtest 'a wait for the clock' => \&test_interruptions;
 
+subtest 'a burst that has used up its allowance' => sub {
+	my $frozen = SnowidNode->primary('frozen', clock => 0, conf => 'snowid.max_drift = 2s');
+	my $layout = q{'time:31 worker:10 sequence:6 epoch:2020-01-01 tick:1s'};
+
+	for my $burst ("SELECT snowid_next_batch(5000, $layout)",
+		"SELECT count(snowid_next($layout)) FROM generate_series(1, 5000)")
+	{
+		$frozen->stop;
+		$frozen->freeze_clock(1000 * (time + 10 * length $burst));
+		$frozen->start;
+
+		my $greedy = $frozen->background_psql('postgres', on_error_stop => 0);
+		$greedy->query_until(qr/sent/, "\\echo sent\n$burst;\n");
+		$frozen->await(
+			"SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE wait_event = '$event' AND backend_type = 'client backend'"
+		);
+		my $waits = $frozen->status('waits');
+		$frozen->sql("SELECT snowid_next($layout); SELECT snowid_next_batch(3, $layout)");
+		is($frozen->status('waits'), $waits, "delays no caller that takes a few IDs: $burst");
+		$greedy->{run}->kill_kill;
+	}
+	$frozen->stop;
+};
+
 $node->sql(
 	q{SELECT setval('snowid_internal.mark', (extract(epoch FROM now() + '8 h') * 1000)::bigint)});
 subtest 'a wait while the clock is hours behind' => \&test_interruptions;

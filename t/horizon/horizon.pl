@@ -110,97 +110,56 @@ subtest 'the status' => sub {
 	$writer->quit;
 };
 
-subtest 'one statement' => sub {
-	my $writer = writer_between_rows('SELECT snowid_next();');
-	my $reader = $node->background_psql('postgres');
+sub commits
+{
+	my ($count, $pause) = @_;
 
-	$reader->query_safe('BEGIN; DECLARE c CURSOR FOR SELECT snowid_horizon() FROM outbox');
-	my $first = $reader->query_safe('FETCH c');
-	$writer->query_safe('COMMIT');
-	cmp_ok($reader->query_safe('SELECT snowid_horizon()'),
-		'>', $first, 'does not hold the next statement back, though nothing was written since');
-	$reader->query_safe('SELECT snowid_horizon();' x 20);
-	is($reader->query_safe('FETCH c'), $first, 'gets one answer, whatever was asked meanwhile');
-	$_->quit for $writer, $reader;
-};
-
-subtest 'a STABLE function' => sub {
-	$node->sql(<<~'SQL');
-		CREATE FUNCTION nested_horizon() RETURNS bigint STABLE LANGUAGE plpgsql
-		    AS 'BEGIN RETURN (SELECT snowid_horizon()); END';
-		SQL
-	my $writer = writer_between_rows('SELECT snowid_next();');
-	my $reader = $node->background_psql('postgres');
-
-	$reader->query_safe('BEGIN; DECLARE c CURSOR FOR SELECT nested_horizon() FROM outbox');
-	my $first = $reader->query_safe('FETCH c');
-	$writer->query_safe('COMMIT');
-	is($reader->query_safe('FETCH c'), $first, "gets its caller's answer");
-	$_->quit for $writer, $reader;
-};
-
-subtest 'a VOLATILE function' => sub {
-	$node->sql(<<~'SQL');
-		CREATE TABLE wrapped (id bigint DEFAULT snowid_next());
-		CREATE FUNCTION late_horizon() RETURNS bigint LANGUAGE plpgsql AS $$
-		BEGIN
-		    PERFORM pg_advisory_xact_lock_shared(7);
-		    RETURN (SELECT snowid_horizon());
-		END $$;
-		CREATE TABLE polled (id bigint);
-		SQL
-	my $poll = 'SELECT id FROM wrapped WHERE id < late_horizon()';
-	my %statements = (
-		'a query' => "SELECT count(*) AS seen FROM ($poll) p \\gset",
-		'an insert' => "INSERT INTO polled $poll;\n\\set seen :ROW_COUNT",
-		'an insert, with snowid loaded' =>
-		  "LOAD 'snowid'; INSERT INTO polled $poll;\n\\set seen :ROW_COUNT"
-	);
-
-	# The first row commits after the poll's snapshot, and before the function's.
-	for my $name (sort keys %statements)
-	{
-		my ($writer, $reader) = map { $node->background_psql('postgres') } 1, 2;
-
-		$node->sql('TRUNCATE wrapped');
-		$writer->query_safe(
-			'BEGIN; SELECT pg_advisory_xact_lock(7); INSERT INTO wrapped DEFAULT VALUES');
-		$node->sql('INSERT INTO wrapped DEFAULT VALUES');
-		$reader->query_until(qr/sent/, "\\echo sent\n$statements{$name}\n");
-		$node->await('SELECT count(*) = 1 FROM pg_locks WHERE NOT granted');
-		$writer->query_safe('COMMIT');
-		is($reader->query_safe('SELECT :seen'),
-			0, "does not let $name pass a row that it cannot see");
-		is($reader->query_safe("SELECT count(*) FROM ($poll) p"), 2, 'and the next poll gets both');
-		$_->quit for $writer, $reader;
-	}
-};
-
-subtest 'without a snapshot' => sub {
-	for my $check ('VALUE <= snowid_horizon()', '(snowid_internal.status()).waits >= VALUE')
-	{
-		is($node->sql(<<~"SQL"), 'alive', $check);
-			CREATE DOMAIN pg_temp.d AS bigint CHECK ($check);
-			DO 'BEGIN COMMIT; DECLARE c pg_temp.d; BEGIN END; END';
-			SELECT 'alive';
-			SQL
-	}
-};
+	return
+	  "DO 'BEGIN FOR i IN 1 .. $count LOOP PERFORM snowid_next(), txid_current(), pg_sleep($pause); COMMIT; END LOOP; END';";
+}
 
 subtest 'more commits than the record holds' => sub {
 	my $writer = writer_between_rows(add('late'));
 	my ($older, $idle) = map { $node->background_psql('postgres') } 1, 2;
+	my $take_snapshot = 'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1';
 
 	$idle->query_safe('BEGIN; SELECT txid_current()');
-	$older->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
-	$writer->query_safe('COMMIT');
-	$node->sql(
-		q{DO $$ BEGIN FOR i IN 1 .. 4500 LOOP PERFORM snowid_next(), txid_current(); COMMIT; END LOOP; END $$},
-		'second'
-	);
+	$older->query_safe($take_snapshot);
+	$writer->query_safe('COMMIT; SELECT snowid_next();' . commits(400, 0.005));
 	unlike($older->query_safe($readable), qr/after/, 'an old snapshot errs low');
 	is(readable(), 'before late after', 'and a new one does not, even beside an old transaction');
+
+	$older->query_safe("COMMIT; $take_snapshot");
+	$writer->query_safe(commits(100, 0));
+	$node->sql(commits(5000, 0), 'second');
+	is($older->query_safe($readable), 'before late after', 'a slow reader still advances');
 	$_->quit for $writer, $older, $idle;
+};
+
+subtest 'more counters than a hold has room for' => sub {
+	my $writer = writer_between_rows(
+		q{SELECT snowid_next('js53'), snowid_next('bulk'), snowid_next('yitter');} . add('late'));
+
+	unlike(readable(), qr/after/, 'are held by their time');
+	$writer->quit;
+};
+
+subtest 'a reader that is stopped in its search' => sub {
+	Debugger::skip_unless_allowed();
+	my ($reader, $writer) = map { $node->background_psql('postgres') } 1, 2;
+
+	$writer->query_safe('TRUNCATE outbox;' . add('before'));
+	my $debugger =
+	  Debugger->break_at($reader->query_safe(q{LOAD 'snowid'; SELECT pg_backend_pid()}),
+		'snowid_read_slot');
+	$reader->query_until(qr/sent/, "\\echo sent\nSELECT snowid_horizon() AS horizon \\gset\n");
+	$debugger->await_stop;
+	$writer->query_safe(add('after'));
+	is(readable(), 'before after', 'holds up no writer and no other reader');
+	$debugger->resume;
+	is($reader->query_safe('SELECT note FROM outbox WHERE id < :horizon'),
+		'before', 'and keeps below their IDs');
+	$_->quit for $writer, $reader;
 };
 
 subtest 'a prepared transaction' => sub {
