@@ -24,6 +24,7 @@ jobs:
       matrix:
         include:
           - command: scripts/lint
+          - command: scripts/check-model
           - command: scripts/matrix 14
           - command: scripts/matrix 15
           - command: scripts/matrix 16
