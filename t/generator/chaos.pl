@@ -1,5 +1,5 @@
 # Clients in two databases and five layouts, under random clock steps, shortages, kills and
-# failovers, beside a reader that polls an outbox.
+# failovers, beside a reader that polls an outbox, and consumers of the change feed.
 #
 #   SNOWID_CHAOS_SEED    chooses the faults and the calls, but not their timing (default 1)
 #   SNOWID_CHAOS_FAULTS  how many faults to inject (default 13, one deal of the deck)
@@ -10,6 +10,7 @@ use warnings;
 use FindBin;
 
 use Checker;
+use Feed;
 use IPC::Run;
 use JSON::PP;
 use List::Util qw(all max);
@@ -44,9 +45,16 @@ my $node = SnowidNode->primary('server_0', clock => 0, sync_ms => 0, conf => <<~
 	max_connections = 30
 	shared_buffers = 16MB
 	wal_keep_size = 64MB
+	wal_retrieve_retry_interval = 100ms
+	max_standby_streaming_delay = -1
 	CONF
 my ($worker_id, $offset, $highest_offset, $runs, $id_count) = (1, 0, 0, 0, 0);
 my (@errors, %injected);
+
+# The standby for the next failover, and the copies that the feed keeps, by reader and table.
+my ($standby, $standby_offset, %copies);
+my @fed_tables = qw(orders carts);
+my $next_feed_time = 0;
 
 # The present run of the server: its clients, their calls, and the clock's steps.
 my ($clients, @last_began, @calls, @steps, $timer, $believed_offset);
@@ -88,7 +96,7 @@ sub start_clients
 		  ],
 		  '>', IPC::Run::new_chunker, $receive, '2>', IPC::Run::new_chunker, $note_error;
 	}
-	for my $script ([ 'outbox_writer', 3 ], [ 'poller', 1 ])
+	for my $script ([ 'outbox_writer', 3 ], [ 'poller', 1 ], [ 'feed_writer', 3 ])
 	{
 		push @commands, '&',
 		  [ qw(pgbench -n -T 3600 -f), "$FindBin::RealBin/$script->[0].sql",
@@ -103,6 +111,46 @@ sub start_clients
 	return;
 }
 
+sub copy_in_full
+{
+	my ($reader, $server) = @_;
+
+	$copies{$reader}{$_} = Feed->full_copy($server, $_) for @fed_tables;
+	return;
+}
+
+sub server_of
+{
+	my ($reader) = @_;
+
+	return $reader eq 'standby' ? $standby : $node;
+}
+
+# Not while the standby is stopped: a consumer that has read lost commits must start again.
+sub follow_feed
+{
+	my $began = clock_gettime(CLOCK_MONOTONIC);
+
+	return if !$standby->{_pid} || $began < $next_feed_time;
+	Feed::publish($node);
+	for my $table (@fed_tables)
+	{
+		$copies{$_}{$table}->poll(server_of($_)) for keys %copies;
+		Feed::trim($node, map { $_->{$table} } values %copies);
+	}
+
+	# Leave two thirds of the time for the clients' output.
+	$next_feed_time = $began + 3 * (clock_gettime(CLOCK_MONOTONIC) - $began);
+	return;
+}
+
+sub start_standby
+{
+	$standby_offset = $offset;
+	$standby = $node->copy('server_' . ($runs + 1), standby => 1, clock => $offset, sync_ms => 0);
+	return;
+}
+
 # Until every client has made a new call, and together they have their share of IDs.
 sub run_clients
 {
@@ -112,6 +160,7 @@ sub run_clients
 	until ($id_count >= $wanted && all { $_ > $since } @last_began)
 	{
 		die "a client failed: @errors\n" if @errors;
+		follow_feed();
 		$timer->start;
 		$clients->pump;
 	}
@@ -219,9 +268,6 @@ sub survivors
 sub fail_over
 {
 	my (%options) = @_;
-	my $standby_offset = $offset;
-	my $standby =
-	  $node->copy('server_' . ($runs + 1), standby => 1, clock => $offset, sync_ms => 0);
 
 	# Leaves the standby's clock and mark file behind.
 	step_forward();
@@ -251,7 +297,9 @@ sub fail_over
 		$node->configure('snowid.worker_id' => $worker_id);
 	}
 	$checker->replace_server($worker_id, survivors());
-	return start_clients();
+	start_clients();
+	start_standby();
+	return copy_in_full(newcomer => $node);
 }
 
 my %faults = (
@@ -276,7 +324,10 @@ $node->sql('CREATE TABLE keys (layout text, id bigint)', $_) for @databases;
 $node->sql("CREATE TABLE $_ (id bigint PRIMARY KEY DEFAULT snowid_next())")
   for qw(outbox polled plainly_polled);
 $checker->replace_server($worker_id, {});
+Feed::install($node, @fed_tables);
+start_standby();
 start_clients();
+copy_in_full($_ => server_of($_)) for qw(primary standby newcomer);
 
 for (1 .. $fault_count)
 {
@@ -309,6 +360,17 @@ my $polled = $node->sql('SELECT count(*) FROM polled');
 cmp_ok($polled, '>', 100, 'the poller gets on');
 is($missed{polled}, 0, 'and misses no row');
 cmp_ok($missed{plainly_polled}, '>', 0, 'as it does without the horizon');
+Feed::publish($node);
+$node->wait_for_catchup($standby);
+cmp_ok($node->sql('SELECT count(*) FROM orders'), '>', 100, "the feed's writers get on");
+
+for my $reader (sort keys %copies)
+{
+	ok( $copies{$reader}{$_}->rows(server_of($reader)) eq
+		  $node->sql("SELECT * FROM $_ ORDER BY id"),
+		"the ${reader}'s copy of $_ equals its source"
+	) for @fed_tables;
+}
 is("@errors", '', 'no call fails but by losing its server');
 
 my $summary =
