@@ -71,7 +71,7 @@ sub usual_drift_ms
 
 sub install_generators
 {
-	for my $host (@ENV{qw(PGHOST MEMBER_HOST SLOW_HOST)})
+	for my $host (@ENV{qw(PGHOST MEMBER_HOST SLOW_HOST LARGE_HOST)})
 	{
 		local $ENV{PGHOST} = $host;
 		sql('CREATE EXTENSION snowid');

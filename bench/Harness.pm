@@ -7,7 +7,8 @@ use warnings;
 use Exporter 'import';
 use List::Util qw(max pairkeys pairs sum);
 
-our @EXPORT_OK = qw(sql timed pgbench pgbench_mix settle compare draw_chart write_file $chart $rounds $scale);
+our @EXPORT_OK = qw(output_of sql timed pgbench pgbench_mix settle compare draw_chart write_file
+  $chart $rounds $scale);
 our ($chart, $rounds, $scale) = (undef, 7, 1);
 
 sub write_file
@@ -63,8 +64,11 @@ sub pgbench_mix
 	my ($mix, @options) = @_;
 	my $log = "$ENV{WORK}/latency";
 	my $count = 0;
-	my @scripts = map { ('-f', write_file("$ENV{WORK}/pgbench" . $count++, $_->value) . '@' . $_->key) } pairs @$mix;
-	my ($tps) = map { /^tps = ([\d.]+)/ } output_of(qw(pgbench -n -l --log-prefix), $log, @scripts, @options);
+	my @scripts =
+	  map { ('-f', write_file("$ENV{WORK}/pgbench" . $count++, $_->value) . '@' . $_->key) }
+	  pairs @$mix;
+	my ($tps) =
+	  map { /^tps = ([\d.]+)/ } output_of(qw(pgbench -n -l --log-prefix), $log, @scripts, @options);
 	my @latencies = sort { $a <=> $b } output_of('cut', '-d', ' ', '-f', 3, glob "$log.*");
 
 	unlink glob "$log.*";
