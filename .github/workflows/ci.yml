@@ -85,3 +85,10 @@ jobs:
           make installcheck
       - if: failure()
         run: cat regression.diffs "$RUNNER_TEMP/log"
+
+  images:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+      - run: scripts/check-images
