@@ -51,7 +51,7 @@ $(DATA_built):
 	awk 'FNR == 1 && NR > 1 { print "" } { print }' $^ >$@
 
 # The TAP tests, which start their own servers from the installed snowid.
-# docs/installing.md says what they need.
+# CONTRIBUTING.md says what they need.
 PG_PROVE_FLAGS += -I t/lib
 PROVE_TESTS ?= t/*/*.pl
 

@@ -27,7 +27,8 @@ my @designs = (
 	'three columns' => {
 		schema => 'three_columns',
 		key => 'bigserial PRIMARY KEY',
-		columns => 'created_at timestamptz NOT NULL DEFAULT now(), public_id uuid NOT NULL UNIQUE DEFAULT gen_random_uuid()',
+		columns =>
+		  'created_at timestamptz NOT NULL DEFAULT now(), public_id uuid NOT NULL UNIQUE DEFAULT gen_random_uuid()',
 		indexes => [ '(tenant, created_at)', '(created_at)' ],
 		nth_key => '<n>',
 		stored => [ $nth_time, 'md5(<n>::text)::uuid' ],
@@ -43,7 +44,8 @@ my @designs = (
 		stored => [$nth_time],
 		public => 'id',
 		nth_public => "snowid_to_uuid($nth_id)"
-	});
+	}
+);
 
 sub nth
 {
@@ -98,7 +100,8 @@ sub workload
 			SELECT token, total, created_at, product, quantity, price FROM shown JOIN lines ON order_id = shown.id
 			WHERE token = @{[ nth($is{nth_public}, ':n::int') ]};
 			SQL
-		10 => "$tenant SELECT token, total, created_at FROM shown WHERE tenant = :tenant ORDER BY created_at DESC LIMIT 20;",
+		10 =>
+		  "$tenant SELECT token, total, created_at FROM shown WHERE tenant = :tenant ORDER BY created_at DESC LIMIT 20;",
 		5 => <<~"SQL",
 			\\set n random(1, $orders - 100)
 			SELECT token, total, created_at FROM shown WHERE created_at >= @{[ nth($nth_time, ':n::int') ]} ORDER BY created_at LIMIT 20;
@@ -114,11 +117,18 @@ sub serve
 {
 	my ($design, $orders) = @_;
 	local $ENV{PGOPTIONS} = "-c search_path=$design->{schema},public";
-	my $state = 'SELECT pg_current_wal_insert_lsn() - \'0/0\'; SELECT id FROM orders ORDER BY id DESC LIMIT 1';
+	my $state =
+	  'SELECT pg_current_wal_insert_lsn() - \'0/0\'; SELECT id FROM orders ORDER BY id DESC LIMIT 1';
 	my ($wal_before, $cursor) = sql("CHECKPOINT; $state");
-	my ($tps, $p99) = pgbench_mix([ workload($design, $orders) ], qw(-M prepared -c 8 -j 2 -T), $seconds, '-D', "cursor=$cursor");
+	my ($tps, $p99) = pgbench_mix(
+		[ workload($design, $orders) ],
+		qw(-M prepared -c 8 -j 2 -T),
+		$seconds, '-D', "cursor=$cursor"
+	);
 	my ($wal_after) = sql($state);
-	my ($disk) = sql(q{SELECT (pg_total_relation_size('orders') + pg_total_relation_size('lines')) / count(*) FROM orders});
+	my ($disk) = sql(
+		q{SELECT (pg_total_relation_size('orders') + pg_total_relation_size('lines')) / count(*) FROM orders}
+	);
 
 	return ($tps, $p99, $disk, ($wal_after - $wal_before) / ($tps * $seconds * 0.4));
 }
@@ -134,11 +144,14 @@ sub application
 	load_orders($_->value, $orders) for pairs @chosen;
 	compare(
 		"$orders orders, 8 clients",
-		[ 'requests a second', 'p99, microseconds', 'disk bytes an order', 'WAL bytes a new order' ],
+		[   'requests a second', 'p99, microseconds', 'disk bytes an order',
+			'WAL bytes a new order'
+		],
 		map {
 			my ($name, $design) = @$_;
 			$name => sub { serve($design, $orders) }
-		} pairs @chosen);
+		} pairs @chosen
+	);
 	return sql(join '', map { "DROP SCHEMA $_->[1]{schema} CASCADE;" } pairs @chosen);
 }
 

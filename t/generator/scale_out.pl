@@ -1,4 +1,4 @@
-# The recipes for several writers in docs/clusters.md.
+# The recipes for several writers in docs/replication.md.
 use strict;
 use warnings;
 

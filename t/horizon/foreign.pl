@@ -1,4 +1,4 @@
-# Polling a table whose shards are foreign tables, as docs/clusters.md sets them up.
+# Polling a table whose shards are foreign tables, as docs/replication.md sets them up.
 use strict;
 use warnings;
 
